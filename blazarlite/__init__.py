@@ -1,0 +1,1 @@
+"""Book compute ahead of time."""

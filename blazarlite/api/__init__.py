@@ -1,0 +1,1 @@
+"""The HTTP API: routes and schemas, with no rules of their own."""

@@ -1,0 +1,126 @@
+"""The settings, their defaults, and the TOML file that overrides them."""
+
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+from blazarlite.errors import InvalidSettings
+
+YEAR_MINUTES = 365 * 24 * 60
+DAY_SECONDS = 24 * 60 * 60
+
+Table = TypeVar("Table")
+
+
+def _between(low: float, high: float, *, default: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class ApiSettings:
+    members_see_hosts: bool = True
+
+
+@dataclass(frozen=True)
+class LeaseSettings:
+    cleaning_minutes: float = _between(0, YEAR_MINUTES, default=0)
+    before_end_minutes: float = _between(0, YEAR_MINUTES, default=60)
+    heal_active: bool = True
+    owner_only: bool = False
+
+
+@dataclass(frozen=True)
+class PlannerSettings:
+    rearrange: bool = True
+    rearrange_seconds: float = _between(0, 600, default=2)
+    freeze_minutes: float = _between(0, YEAR_MINUTES, default=10)
+    cpu_allocation_ratio: float = _between(0.01, 1000, default=1.0)
+    ram_allocation_ratio: float = _between(0.01, 1000, default=1.0)
+    disk_allocation_ratio: float = _between(0.01, 1000, default=1.0)
+
+
+@dataclass(frozen=True)
+class DriverSettings:
+    name: str = "local"
+    numbered: tuple[str, ...] = ("gpu",)
+    on_bind: tuple[str, ...] = ()
+    on_before_end: tuple[str, ...] = ()
+    on_release: tuple[str, ...] = ()
+    health: tuple[str, ...] = ()
+    health_seconds: int = _between(1, DAY_SECONDS, default=60)
+    health_failures: int = _between(1, 1000, default=3)
+    timeout_seconds: float = _between(0.01, DAY_SECONDS, default=300)
+    give_up_minutes: float = _between(0, YEAR_MINUTES, default=30)
+
+
+@dataclass(frozen=True)
+class WebhookSettings:
+    url: str = ""
+    secret: str = ""
+
+
+@dataclass(frozen=True)
+class EmailSettings:
+    smtp: str = ""
+    sender: str = ""
+
+
+@dataclass(frozen=True)
+class Settings:
+    database: str = "sqlite:///blazarlite.db"
+    api: ApiSettings = ApiSettings()
+    leases: LeaseSettings = LeaseSettings()
+    planner: PlannerSettings = PlannerSettings()
+    driver: DriverSettings = DriverSettings()
+    webhooks: tuple[WebhookSettings, ...] = ()
+    email: EmailSettings = EmailSettings()
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        return parse_settings(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InvalidSettings(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError, InvalidSettings) as error:
+        raise InvalidSettings(f"{path}: {error}") from error
+
+
+def parse_settings(document: Mapping[str, Any]) -> Settings:
+    return _table(Settings, document, "")
+
+
+def _table(kind: type[Table], given: Mapping[str, Any], prefix: str) -> Table:
+    known = {each.name: each for each in fields(kind)}  # type: ignore[arg-type]
+    values = {}
+    for key, value in given.items():
+        if key not in known:
+            raise InvalidSettings(f"unknown setting {prefix + key!r}")
+        values[key] = _value(known[key].type, value, prefix + key)
+        if bounds := known[key].metadata.get("range"):
+            low, high = bounds
+            if not low <= value <= high:
+                raise InvalidSettings(f"{prefix}{key} must be between {low} and {high}")
+    return kind(**values)
+
+
+def _value(kind: Any, value: Any, name: str) -> Any:
+    if isinstance(kind, type) and is_dataclass(kind):
+        if not isinstance(value, Mapping):
+            raise InvalidSettings(f"{name} must be a table")
+        return _table(kind, value, f"{name}.")
+    if get_origin(kind) is tuple:
+        if not isinstance(value, list | tuple):
+            raise InvalidSettings(f"{name} must be a list in square brackets")
+        item_kind = get_args(kind)[0]
+        return tuple(_value(item_kind, item, f"{name}[{at}]") for at, item in enumerate(value))
+    if type(value) is kind or (kind is float and type(value) is int):
+        return value
+    wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}
+    raise InvalidSettings(f"{name} must be {wanted[kind]}")
+
+
+def seconds(minutes: float) -> int:
+    return math.ceil(round(minutes * 60, 6))

@@ -1,0 +1,5 @@
+"""Drivers carry a booking into the outside world."""
+
+from blazarlite.drivers.protocol import BrokenHosts, Cancelled, Change, Driver, DriverError
+
+__all__ = ["BrokenHosts", "Cancelled", "Change", "Driver", "DriverError"]

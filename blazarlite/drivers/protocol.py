@@ -1,0 +1,53 @@
+"""What the lifecycle asks of a driver."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+Cancelled = Callable[[], bool]
+"""Turns true when a call must stop at once, because another may be about to take its place."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """The wanted state of one reservation, and how it differs from what is bound."""
+
+    lease: dict[str, Any]
+    reservation: dict[str, Any]
+    hosts: list[str]
+    added: list[str]
+    removed: list[str]
+    host_details: list[dict[str, Any]]
+    """`id`, `name`, `slots` and `devices` for each host in `hosts` and `removed`."""
+    others: list[dict[str, Any]]
+    """The other reservations that are still bound on those hosts."""
+    generation: int
+    reason: str
+
+
+class DriverError(Exception):
+    """The call failed and is tried again. The lease's owner sees the message."""
+
+
+class BrokenHosts(DriverError):
+    """The call failed because of these hosts."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = sorted(set(names))
+        super().__init__(f"broken hosts: {', '.join(self.names)}")
+
+
+class Driver(Protocol):
+    """Calls come on any thread, outside every transaction, and at least once."""
+
+    def on_start(self, change: Change, cancelled: Cancelled) -> None:
+        """Bind the reservation to `change.hosts`."""
+
+    def on_before_end(self, change: Change, cancelled: Cancelled) -> None:
+        """Warn or snapshot: the lease ends soon."""
+
+    def on_end(self, change: Change, cancelled: Cancelled) -> None:
+        """Take back `change.removed`."""
+
+    def health(self, hosts: Sequence[str], cancelled: Cancelled) -> Iterable[str]:
+        """Return those of the hosts that are down."""

@@ -1,0 +1,63 @@
+"""Every error that a user can meet. A class's name is its stable `error_name`."""
+
+
+class BlazarliteError(Exception):
+    """An expected failure whose message is fit to show as it is."""
+
+    status = 500
+
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.details = details
+
+
+class InvalidSettings(BlazarliteError):
+    """The settings or the database's schema cannot be used; raised at start-up only."""
+
+
+class InvalidInput(BlazarliteError):
+    status = 400
+
+
+class UnsupportedResourceType(InvalidInput):
+    pass
+
+
+class Unauthorized(BlazarliteError):
+    status = 401
+
+
+class Forbidden(BlazarliteError):
+    status = 403
+
+
+class NotFound(BlazarliteError):
+    status = 404
+
+
+class NotAcceptable(BlazarliteError):
+    status = 406
+
+
+class Conflict(BlazarliteError):
+    status = 409
+
+
+class NotEnoughHostsAvailable(Conflict):
+    pass
+
+
+class InvalidStatus(Conflict):
+    pass
+
+
+class HostExists(Conflict):
+    pass
+
+
+class HostInUse(Conflict):
+    pass
+
+
+class ServiceUnavailable(BlazarliteError):
+    status = 503

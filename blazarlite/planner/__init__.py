@@ -1,0 +1,1 @@
+"""Pure planning: values in, decisions out. No database, clock, Flask or driver."""

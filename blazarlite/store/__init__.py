@@ -1,0 +1,1 @@
+"""The database, the ledger lock and the in-memory snapshot."""

@@ -1,0 +1,256 @@
+"""The tables. Every time is whole seconds since 1970, UTC, and every window is half-open."""
+
+from collections import Counter
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, Text, text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from blazarlite.store.spec import Spec, SpecColumn
+
+# Only a column declared INTEGER counts itself up in SQLite, where it has 64 bits too.
+Int64 = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class LeaseStatus(StrEnum):
+    PENDING = "PENDING"
+    STARTING = "STARTING"
+    ACTIVE = "ACTIVE"
+    TERMINATING = "TERMINATING"
+    TERMINATED = "TERMINATED"
+    ERROR = "ERROR"
+
+
+class EventStatus(StrEnum):
+    UNDONE = "UNDONE"
+    IN_PROGRESS = "IN_PROGRESS"
+    DONE = "DONE"
+    ERROR = "ERROR"
+
+
+class BindingState(StrEnum):
+    BINDING = "binding"
+    BOUND = "bound"
+    RELEASING = "releasing"
+
+
+class FailedBy(StrEnum):
+    OPERATOR = "operator"
+    HEALTH = "health"
+    BIND = "bind"
+    RELEASE = "release"
+
+
+FINAL_STATUSES = (LeaseStatus.TERMINATED, LeaseStatus.ERROR)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {int: Int64, str: Text, Spec: SpecColumn}  # noqa: RUF012
+
+
+def _where(condition: str) -> dict[str, Any]:
+    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
+
+
+class LedgerHead(Base):
+    """The single row that every write updates first, which makes it the ledger's lock."""
+
+    __tablename__ = "ledger"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    revision: Mapped[int]
+    fleet_revision: Mapped[int]
+    """The revision that last changed a host or a property's privacy."""
+    written_at: Mapped[int]
+    refill_at: Mapped[int | None]
+    """When passing time may next make room for owed slots; null while none are owed."""
+    next_poll_at: Mapped[int]
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    project_id: Mapped[str]
+    user_id: Mapped[str]
+    role: Mapped[str]
+    created_at: Mapped[int]
+
+
+class Host(Base):
+    __tablename__ = "hosts"
+    __table_args__ = (Index("ix_hosts_name", "name", unique=True, **_where("deleted_at IS NULL")),)
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str]
+    size: Mapped[dict[str, int]] = mapped_column(JSON)
+    """`vcpus`, `memory_mb`, `disk_gb` and any other resource, by name."""
+    details: Mapped[dict[str, str | int]] = mapped_column(JSON)
+    """Blazar's descriptive fields, such as `cpu_info`."""
+    properties: Mapped[dict[str, str]] = mapped_column(JSON)
+    enabled: Mapped[bool] = mapped_column(default=True)
+    failures: Mapped[dict[str, str]] = mapped_column(JSON)
+    """The reason given for each `FailedBy` cause; empty while the host is sound."""
+    bad_polls: Mapped[int] = mapped_column(default=0)
+    revision: Mapped[int] = mapped_column(index=True)
+    created_at: Mapped[int]
+    updated_at: Mapped[int]
+    deleted_at: Mapped[int | None]
+
+
+class PrivateProperty(Base):
+    __tablename__ = "private_properties"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+
+
+class Lease(Base):
+    __tablename__ = "leases"
+    __table_args__ = (
+        Index("ix_leases_next_run_at", "next_run_at", **_where("next_run_at IS NOT NULL")),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    uuid: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    project_id: Mapped[str] = mapped_column(index=True)
+    user_id: Mapped[str]
+    start_at: Mapped[int]
+    end_at: Mapped[int]
+    before_end_lead: Mapped[int]
+    before_end_round: Mapped[int] = mapped_column(default=1)
+    """Rises when `before_end` must fire again."""
+    status: Mapped[str] = mapped_column(default=LeaseStatus.PENDING)
+    verdict: Mapped[str | None]
+    """Why the lease did not run its course."""
+    trouble: Mapped[str | None]
+    """What it is waiting for or retrying at present."""
+    start_event: Mapped[str] = mapped_column(default=EventStatus.UNDONE)
+    before_end_event: Mapped[str] = mapped_column(default=EventStatus.UNDONE)
+    generation: Mapped[int] = mapped_column(default=0)
+    next_run_at: Mapped[int | None]
+    claim: Mapped[str | None]
+    claimed_until: Mapped[int] = mapped_column(default=0)
+    waiting: Mapped[bool] = mapped_column(default=False)
+    """A bind waits for someone's release."""
+    retrying: Mapped[bool] = mapped_column(default=False)
+    blames: Mapped[int] = mapped_column(default=0)
+    """Binds in a row for which the driver blamed a host."""
+    created_at: Mapped[int]
+    updated_at: Mapped[int]
+    deleted_at: Mapped[int | None]
+
+    reservations: Mapped[list["Reservation"]] = relationship(
+        back_populates="lease", lazy="selectin", order_by="Reservation.position"
+    )
+
+    @property
+    def before_end_at(self) -> int:
+        return max(self.start_at, self.end_at - self.before_end_lead)
+
+    def is_over(self, now: int) -> bool:
+        return self.end_at <= now or self.deleted_at is not None or self.status in FINAL_STATUSES
+
+
+class Retried:
+    """The back-off of a driver call that has failed."""
+
+    attempts: Mapped[int] = mapped_column(default=0)
+    failing_since: Mapped[int | None]
+    retry_at: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+
+    def forget_failures(self) -> None:
+        self.attempts, self.failing_since, self.retry_at, self.error = 0, None, 0, None
+
+    def has_failed_for(self, seconds: int, now: int) -> bool:
+        return self.failing_since is not None and now - self.failing_since >= seconds
+
+
+class Reservation(Retried, Base):
+    """Its retry columns are those of `before_end`."""
+
+    __tablename__ = "reservations"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    uuid: Mapped[str] = mapped_column(unique=True)
+    lease_id: Mapped[int] = mapped_column(ForeignKey("leases.id"), index=True)
+    position: Mapped[int]
+    spec: Mapped[Spec]
+    owed: Mapped[bool] = mapped_column(default=False, index=True)
+    """Marks it for refilling. How much is owed follows from the allocations."""
+    missing_resources: Mapped[bool] = mapped_column(default=False)
+    resources_changed: Mapped[bool] = mapped_column(default=False)
+    warned_round: Mapped[int] = mapped_column(default=0)
+    """The lease's `before_end_round` that was last dealt with."""
+
+    lease: Mapped[Lease] = relationship(back_populates="reservations")
+    allocations: Mapped[list["Allocation"]] = relationship(
+        lazy="selectin", order_by="Allocation.id"
+    )
+    bindings: Mapped[list["Binding"]] = relationship(
+        back_populates="reservation",
+        lazy="selectin",
+        order_by="Binding.host_id",
+        cascade="all, delete-orphan",
+    )
+
+    def live_allocations(self, now: int) -> list["Allocation"]:
+        return [each for each in self.allocations if each.end_at > max(now, each.start_at)]
+
+    def held(self, now: int) -> dict[int, int]:
+        """Slots by host id, now or at the lease's start."""
+        slots: Counter[int] = Counter()
+        for allocation in self.live_allocations(now):
+            slots[allocation.host_id] += allocation.slots
+        return dict(slots)
+
+
+class Allocation(Base):
+    """Slots of one host over a window.
+
+    Rows are never deleted, so that a snapshot learns of every change from `revision`. One that
+    has begun is cut at now; one that has not is emptied: its end and `held_until` become its start.
+    """
+
+    __tablename__ = "allocations"
+    __table_args__ = (Index("ix_allocations_host_id", "host_id", "held_until"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), index=True)
+    host_id: Mapped[int] = mapped_column(ForeignKey("hosts.id"))
+    whole: Mapped[bool]
+    slots: Mapped[int]
+    size: Mapped[dict[str, int]] = mapped_column(JSON)
+    """Of one slot; empty when the host is held whole."""
+    start_at: Mapped[int]
+    end_at: Mapped[int]
+    held_until: Mapped[int] = mapped_column(index=True)
+    """The end plus cleaning time."""
+    revision: Mapped[int] = mapped_column(index=True)
+
+
+class Binding(Retried, Base):
+    """One host of a reservation's aggregate: from before the bind until after the release."""
+
+    __tablename__ = "bindings"
+
+    reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), primary_key=True)
+    host_id: Mapped[int] = mapped_column(ForeignKey("hosts.id"), primary_key=True, index=True)
+    slots: Mapped[int]
+    devices: Mapped[dict[str, list[int]]] = mapped_column(JSON)
+    state: Mapped[str]
+    confirmed: Mapped[bool] = mapped_column(default=False)
+    """A bind has succeeded here, so the tenant's work may be running."""
+
+    reservation: Mapped[Reservation] = relationship(back_populates="bindings")

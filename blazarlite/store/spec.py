@@ -1,0 +1,42 @@
+"""What a reservation asks for, stored as one JSON document so that it can gain fields."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Dialect, Text, TypeDecorator
+
+INSTANCE = "virtual:instance"
+WHOLE_HOST = "physical:host"
+
+
+@dataclass(frozen=True)
+class Spec:
+    resource_type: str
+    minimum: int = 1
+    maximum: int = 1
+    size: dict[str, int] = field(default_factory=dict)
+    """One instance's positive sizes by resource; empty for whole hosts."""
+    affinity: bool | None = None
+    resource_properties: str = ""
+    hypervisor_properties: str = ""
+    before_end: str = "default"
+    hidden_keys: list[str] = field(default_factory=list)
+    """Keys that were private to whoever wrote the constraints. No host has them, here."""
+    cleaning_seconds: int = 0
+    """Fixed at booking, so that a changed setting cannot stop a lease from shrinking."""
+
+    @property
+    def whole(self) -> bool:
+        return self.resource_type == WHOLE_HOST
+
+
+class SpecColumn(TypeDecorator[Spec]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Spec | None, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(vars(value))
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Spec | None:
+        return None if value is None else Spec(**json.loads(value))

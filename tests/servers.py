@@ -1,0 +1,140 @@
+"""A real `blazarlite serve` process for tests and benchmarks.
+
+with Server(tmp_path, settings={"leases": {"cleaning_minutes": 1}}) as server:
+    status, body = server.request("GET", "/v1/leases")
+"""
+
+import http.client
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from functools import cached_property
+from pathlib import Path
+
+from blazarlite.config import Settings
+
+PROGRAM = str(Path(sys.executable).with_name("blazarlite"))
+PATIENCE_SECONDS = 60
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def clean_environment(home):
+    """This process's environment without the user's own servers, tokens, clouds and proxies."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("BLAZARLITE_", "XDG_", "OS_", "GUNICORN_"))
+        and not name.lower().endswith("_proxy")
+    }
+    return kept | {"HOME": str(home)}
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+class Server:
+    """Keeps its files in `folder`. After `stop` or `kill`, `start` reuses port and database."""
+
+    def __init__(self, folder, *, settings=None, database=None, args=(), port=None, home=None):
+        self.folder = Path(folder)
+        self.home = Path(home or self.folder / "home")
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.database = database or f"sqlite:///{self.folder / 'blazarlite.db'}"
+        self.settings = settings or {}
+        self.args = list(args)
+        self.environment = clean_environment(self.home)
+        self.log = self.folder / f"serve-{self.port}.log"
+        self.process = None
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    @property
+    def pid(self):
+        return self.process.pid
+
+    @cached_property
+    def token(self):
+        """An admin's token."""
+        return self.create_token()
+
+    def create_token(self, role="admin", project="admin", user="admin"):
+        from blazarlite.app import open_context
+        from blazarlite.services.tokens import create_token
+
+        context = open_context(Settings(database=self.database))
+        try:
+            return create_token(context, project, user, role)
+        finally:
+            context.close()
+
+    def start(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.home.mkdir(parents=True, exist_ok=True)
+        config = self.folder / f"serve-{self.port}.toml"
+        lines = [f"{key} = {toml(value)}\n" for key, value in self.settings.items()]
+        config.write_text("".join(lines), encoding="utf-8")
+        options = ["--port", str(self.port), "--database", self.database, "--config", str(config)]
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [PROGRAM, "serve", *options, *self.args],
+                cwd=self.folder,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                self.request("GET", "/versions", token="")
+            except (OSError, http.client.HTTPException):
+                time.sleep(0.05)
+            else:
+                return self
+        self.kill()
+        raise RuntimeError(f"the server did not start:\n{self.log.read_text()}")
+
+    def request(self, method, path, body=None, *, token=None, headers=None):
+        """Returns the status and the decoded reply. Sends the admin's token unless given one."""
+        sent = {
+            "Content-Type": "application/json",
+            "X-Auth-Token": self.token if token is None else token,
+        }
+        payload = None if body is None else json.dumps(body).encode()
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
+        try:
+            connection.request(method, path, payload, sent | (headers or {}))
+            reply = connection.getresponse()
+            return reply.status, json.loads(reply.read() or "null")
+        finally:
+            connection.close()
+
+    def stop(self, how=signal.SIGTERM):
+        """Signals the master process and returns its exit code."""
+        self.process.send_signal(how)
+        try:
+            return self.process.wait(PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
+
+    def kill(self):
+        """`kill -9` of the master process; its workers die with it."""
+        return self.stop(signal.SIGKILL)

@@ -1,0 +1,23 @@
+"""Recomputes the ledger's promises from its rows.
+
+Nothing here comes from the planner, so that a fault in one cannot hide in the other.
+"""
+
+from blazarlite.services.check.bindings import binding_breaches
+from blazarlite.services.check.capacity import capacity_breaches
+from blazarlite.services.check.leases import lease_breaches, reservation_breaches
+from blazarlite.services.check.rows import dangling_rows, read_rows
+from blazarlite.services.context import Context
+
+
+def find_breaches(context: Context) -> list[str]:
+    """One line for each broken promise. A scheduler that is merely late breaks none."""
+    with context.database.read() as tx:
+        breaches = [*dangling_rows(tx.session), *lease_breaches(tx.session)]
+        rows = read_rows(tx.session, tx.now)
+    return [
+        *breaches,
+        *capacity_breaches(rows),
+        *reservation_breaches(rows),
+        *binding_breaches(rows),
+    ]

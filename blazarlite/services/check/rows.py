@@ -1,0 +1,104 @@
+"""Reads the rows that still promise something, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Select, func, or_, select
+from sqlalchemy.orm import Session
+
+from blazarlite.store.models import Allocation, Base, Binding, Host, Lease, Reservation
+
+Record = Any
+"""A plain result row. Mapped objects would take several times as long to load."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    now: int
+    hosts: dict[int, Record]
+    reservations: dict[int, Record]
+    """Each with its lease's dates and status."""
+    allocations: list[Record]
+    bindings: list[Record]
+    """Each with `held_to`: when the reservation's last allocation on that host ends."""
+
+
+def read_rows(session: Session, now: int) -> Rows:
+    def fetch(query: Select[*tuple[Any, ...]]) -> list[Record]:
+        return list(session.connection().execute(query))
+
+    unspent = or_(Allocation.held_until > now, Allocation.end_at > now)
+    reservation_query = (
+        select(
+            Reservation.id,
+            Reservation.uuid,
+            Reservation.spec,
+            Reservation.owed,
+            Reservation.missing_resources,
+            Lease.uuid.label("lease_uuid"),
+            Lease.start_at,
+            Lease.end_at,
+            Lease.status,
+            Lease.deleted_at,
+        )
+        .join(Lease)
+        .where(
+            or_(
+                Lease.end_at > now,
+                Reservation.id.in_(select(Allocation.reservation_id).where(unspent)),
+                Reservation.id.in_(select(Binding.reservation_id)),
+            )
+        )
+        .order_by(Reservation.id)
+    )
+    held_to = (
+        select(func.coalesce(func.max(Allocation.end_at), 0))
+        .where(Allocation.reservation_id == Binding.reservation_id)
+        .where(Allocation.host_id == Binding.host_id)
+        .scalar_subquery()
+    )
+    hosts = {row.id: row for row in fetch(select(Host))}
+    reservations = {row.id: row for row in fetch(reservation_query)}
+
+    def attached(query: Select[*tuple[Any, ...]]) -> list[Record]:
+        """Without the rows that `dangling_rows` reports."""
+        return [
+            row
+            for row in fetch(query)
+            if row.host_id in hosts and row.reservation_id in reservations
+        ]
+
+    return Rows(
+        now,
+        hosts,
+        reservations,
+        attached(select(Allocation).where(unspent).order_by(Allocation.id)),
+        attached(select(Binding, held_to.label("held_to")).order_by(Binding.reservation_id)),
+    )
+
+
+def dangling_rows(session: Session) -> Iterator[str]:
+    """SQLite's own shell does not enforce foreign keys, so an edit by hand can leave these."""
+    for table in Base.metadata.sorted_tables:
+        for column in table.columns:
+            for key in column.foreign_keys:
+                query = select(column).where(column.not_in(select(key.column))).distinct()
+                for value in session.scalars(query):
+                    yield f"{table.name} refer to {column.name} {value}, which does not exist"
+
+
+def grouped(records: Iterable[Record], column: str) -> defaultdict[int, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[getattr(record, column)].append(record)
+    return groups
+
+
+def date(seconds: int) -> str:
+    try:
+        return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}"
+    except (OverflowError, OSError, ValueError):
+        return f"second {seconds}"

@@ -1,0 +1,39 @@
+# make run     serve on 127.0.0.1:1234      make test    run the tests
+# make lint    style, types and layering    make pins    rewrite requirements/
+# ARGS goes to `blazarlite serve`, pytest or `uv pip compile`: make run ARGS="--port 8080"
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
+	--universal --python-version 3.11
+
+.PHONY: run test lint pins
+
+run: .venv/run.installed
+	$(BIN)/blazarlite serve $(ARGS)
+
+test: .venv/dev.installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+pins: | $(BIN)/pip
+	$(INSTALL) uv
+	$(COMPILE) --all-extras --group dev --output-file requirements/dev.txt $(ARGS)
+	$(COMPILE) --constraints requirements/dev.txt --output-file requirements/run.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "blazarlite needs Python 3.11 or later: try make PYTHON=python3.11" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+# The constraints pin the build backend too. Older pip reads the first, newer pip the second.
+.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
+	PIP_CONSTRAINT=requirements/dev.txt PIP_BUILD_CONSTRAINT=requirements/dev.txt \
+		$(INSTALL) --requirement $< --editable .
+	touch $@

@@ -2,12 +2,13 @@
 
 import json
 import operator
+import re
 from collections.abc import Callable
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from blazarlite.services.check.rows import Record
 
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -24,7 +25,7 @@ class Matcher:
 
     def matches(self, text: str, hidden_keys: list[str], host: Record) -> bool:
         """Raises ValueError if `text` is not a filter."""
-        if not text:
+        if not text.strip():
             return True
         question = (text, tuple(hidden_keys), host.id)
         if question not in self._answers:
@@ -36,21 +37,24 @@ class Matcher:
 def _facts(host: Record) -> dict[str, str]:
     facts = {
         **host.properties,
+        **dict.fromkeys(("name", "hypervisor_hostname", "service_name"), host.name),
         **host.details,
-        **{f"resources.{resource}": amount for resource, amount in host.size.items()},
         "id": host.id,
-        "name": host.name,
-        "hypervisor_hostname": host.name,
-        "vcpus": host.size.get("vcpus", 0),
-        "memory_mb": host.size.get("memory_mb", 0),
         "local_gb": host.size.get("disk_gb", 0),
     }
+    for resource, amount in host.size.items():
+        built_in = resource in ("vcpus", "memory_mb", "disk_gb")
+        facts[resource if built_in else f"resources.{resource}"] = amount
     return {key: str(value) for key, value in facts.items()}
+
+
+def _look_up(key: str, facts: dict[str, str]) -> str | None:
+    return facts.get(key[1:].lower() if key.startswith("$resources.") else key[1:])
 
 
 def _holds(term: Any, facts: dict[str, str]) -> bool:
     match term:
-        case []:
+        case [] | None:
             return True
         case ["and", *terms]:
             return all(_holds(each, facts) for each in terms)
@@ -59,9 +63,10 @@ def _holds(term: Any, facts: dict[str, str]) -> bool:
         case ["not", inner]:
             return not _holds(inner, facts)
         case ["exists", str(key)]:
-            return key[1:] in facts
+            return _look_up(key, facts) is not None
         case [str(verb), str(key), wanted]:
-            return key[1:] in facts and _compare(verb, facts[key[1:]], wanted)
+            fact = _look_up(key, facts)
+            return fact is not None and _compare(verb, fact, wanted)
     raise ValueError(f"not a filter: {term!r}")
 
 
@@ -74,7 +79,8 @@ def _compare(verb: str, fact: str, wanted: Any) -> bool:
         case "in" if isinstance(wanted, list):
             return any(_equal(fact, each) for each in wanted)
         case "has":
-            return any(_equal(part.strip(), wanted) for part in fact.split(","))
+            item = wanted if isinstance(wanted, str) else str(float(wanted)).removesuffix(".0")
+            return item.strip() in map(str.strip, fact.split(","))
         case _ if verb in ORDERINGS:
             left, right = _number(fact), _number(str(wanted))
             if right is None:
@@ -87,9 +93,5 @@ def _equal(fact: str, wanted: Any) -> bool:
     return fact == wanted if isinstance(wanted, str) else _number(fact) == _number(str(wanted))
 
 
-def _number(text: str) -> Decimal | None:
-    try:
-        number = Decimal(text)
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() else None
+def _number(text: str) -> float | None:
+    return float(text) if NUMBER.fullmatch(text.strip()) else None

@@ -1,0 +1,124 @@
+#!/usr/bin/env python3
+"""An example hook: SSH access to the booked hosts, with the booked GPUs preselected.
+
+    on_bind    = ["python3", "ssh_access.py", "bind",    "--access", "DIR", "--keys", "KEYS"]
+    on_release = ["python3", "ssh_access.py", "release", "--access", "DIR"]
+
+It reads a user's public keys from KEYS/<user id>.pub, and maintains DIR/<host>/authorized_keys
+for that host's sshd to read. docs/hooks.md has the set-up.
+
+It decides who can log in. It does not end open sessions, limit CPU or memory, or keep tenants of
+one account apart, and a tenant can overwrite CUDA_VISIBLE_DEVICES.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import json
+import os
+import re
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,199}")
+# Only the type and the key are copied, so a key file cannot bring options of its own.
+PUBLIC_KEY = re.compile(r"^((?:ssh|ecdsa|sk)-[\w@.-]+)[ \t]+([\w+/]+=*)(?!\S)", re.M | re.ASCII)
+
+
+def file_name(name):
+    """A name such as `../x` must not become a path."""
+    if PLAIN_NAME.fullmatch(name):
+        return name
+    return "_" + hashlib.sha256(name.encode()).hexdigest()
+
+
+def public_keys(folder, user):
+    path = folder / f"{file_name(user)}.pub"
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    keys = [" ".join(found) for found in PUBLIC_KEY.findall(text)]
+    if not keys:
+        # The lease's owner sees this line, and the bind is tried again.
+        sys.exit(f"no SSH public key in {path.name}: ask an operator to add yours")
+    return keys
+
+
+def authorized_keys(grants):
+    """One line a key: sshd takes the first that matches, so it must carry all its GPUs."""
+    by_key = {}
+    for reservation, grant in sorted(grants.items()):
+        for key in grant["keys"]:
+            by_key.setdefault(key, {})[reservation] = grant["gpus"]
+    lines = []
+    for key, gpus_by_reservation in by_key.items():
+        gpus = sorted({gpu for each in gpus_by_reservation.values() for gpu in each})
+        lines.append(
+            'environment="CUDA_DEVICE_ORDER=PCI_BUS_ID",'
+            f'environment="CUDA_VISIBLE_DEVICES={",".join(map(str, gpus))}" '
+            f"{key} {','.join(gpus_by_reservation)}\n"
+        )
+    return "".join(lines)
+
+
+def replace(path, text):
+    """The hook may be killed at any moment, and sshd must never read half a file."""
+    draft = path.with_suffix(".new")
+    with draft.open("w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+@contextmanager
+def grants_on(access, host):
+    """The host's grants by reservation id, to change. Other leases' hooks wait their turn."""
+    folder = access / file_name(host)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        record = folder / "grants.json"
+        grants = json.loads(record.read_bytes()) if record.exists() else {}
+        yield grants
+        replace(record, json.dumps(grants))
+        replace(folder / "authorized_keys", authorized_keys(grants))
+
+
+def bind(change, options):
+    keys = public_keys(options.keys, change["lease"]["user_id"])
+    devices = {host["name"]: host["devices"] for host in change["host_details"]}
+    for host in change["hosts"]:
+        with grants_on(options.access, host) as grants:
+            grants[change["reservation"]["id"]] = {
+                "keys": keys,
+                "gpus": devices[host].get("gpu", []),
+            }
+
+
+def release(change, options):
+    for host in change["removed"]:
+        with grants_on(options.access, host) as grants:
+            grants.pop(change["reservation"]["id"], None)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    for step in (bind, release):
+        command = commands.add_parser(step.__name__)
+        command.add_argument("--access", type=Path, required=True)
+        if step is bind:
+            command.add_argument("--keys", type=Path, required=True)
+        command.set_defaults(step=step)
+    options = parser.parse_args()
+    os.umask(0o022)  # the tenants' account must be able to read the result, but not to write it
+    try:
+        options.step(json.load(sys.stdin), options)
+    except OSError as error:
+        sys.exit(f"cannot update SSH access: {error.strerror}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""The HTTP client of the `host` and `lease` commands."""
+
+import http.client
+import json
+import os
+import urllib.request
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from blazarlite.cli import credentials
+from blazarlite.cli.failure import ExitCode, Failure
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 1234
+TIMEOUT_SECONDS = 120
+
+Json = dict[str, Any]
+
+
+class Refused(Failure):
+    """The server answered with one of the API's errors."""
+
+    def __init__(self, status: int, error: Json) -> None:
+        full = error.get("error_name") == "NotEnoughHostsAvailable"
+        code = ExitCode.NO_CAPACITY if full else ExitCode.OTHER
+        super().__init__(str(error["error_message"]), code)
+        self.status = status
+
+
+class Unavailable(Failure):
+    """The server or its database is away, and may come back."""
+
+
+@dataclass(frozen=True)
+class Client:
+    url: str
+    token: str = field(repr=False)
+    timeout: float = TIMEOUT_SECONDS
+
+    def get(self, path: str) -> Json:
+        return self.send("GET", path)
+
+    def send(self, method: str, path: str, body: Json | None = None) -> Json:
+        request = urllib.request.Request(
+            f"{self.url}/v1{path}",
+            None if body is None else json.dumps(body).encode(),
+            {"X-Auth-Token": self.token, "Content-Type": "application/json"},
+            method=method,
+        )
+        try:
+            with self._opener().open(request, timeout=self.timeout) as reply:
+                content = reply.read()
+        except (OSError, http.client.HTTPException, UnicodeError) as error:
+            raise self._unanswered(getattr(error, "reason", error)) from error
+        if 300 <= reply.status < 400:
+            raise Failure(
+                f"{self.url} redirects to {reply.headers['Location']}, and the token is not sent"
+                " on. If you trust that server, put its address in BLAZARLITE_URL."
+            )
+        return {} if reply.status == 204 else self._decoded(reply.status, content)
+
+    def _opener(self) -> urllib.request.OpenerDirector:
+        # With no handlers for redirects and errors, every reply comes back as it is. A proxy
+        # is used for HTTPS alone, where it cannot read the token.
+        opener = urllib.request.OpenerDirector()
+        if self.url.startswith("https:"):
+            opener.add_handler(urllib.request.ProxyHandler())
+            opener.add_handler(urllib.request.HTTPSHandler())
+        opener.add_handler(urllib.request.HTTPHandler())
+        opener.add_handler(urllib.request.UnknownHandler())
+        return opener
+
+    def _unanswered(self, reason: object) -> Unavailable:
+        if isinstance(reason, TimeoutError):
+            message = f"{self.url} did not answer within {self.timeout:g} s."
+            return Unavailable(message, ExitCode.TIMED_OUT)
+        cause = getattr(reason, "strerror", None) or reason
+        return Unavailable(
+            f"Cannot reach {self.url}: {cause}. Start `blazarlite serve`, or set BLAZARLITE_URL."
+        )
+
+    def _decoded(self, status: int, content: bytes) -> Json:
+        try:
+            document = json.loads(content)
+        except ValueError:
+            document = None
+        if status < 300 and isinstance(document, dict):
+            return document
+        message = document.get("error_message") if isinstance(document, dict) else None
+        if status in (502, 503, 504):
+            raise Unavailable(message or f"{self.url} is unavailable (HTTP {status}).")
+        if message:
+            raise Refused(status, document)
+        raise Failure(f"{self.url} did not answer as blazarlite does (HTTP {status}).")
+
+
+def connect() -> Client:
+    """A client for the server that the environment names, or else the one last started here."""
+    url = os.environ.get("BLAZARLITE_URL", "").strip()
+    token = os.environ.get("BLAZARLITE_TOKEN", "").strip()
+    saved = [] if url and token else credentials.saved()
+    latest = next((each.url for each in saved if each.url), None)
+    url = _base_url(url) if url else latest or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
+    token = token or next((each.token for each in saved if each.url == url), "")
+    if not token:
+        raise Failure(
+            f"No token is saved for {url}. Start `blazarlite serve`, or set BLAZARLITE_TOKEN"
+            " to one from `blazarlite token create`."
+        )
+    if not (token.isascii() and token.isprintable()):
+        raise Failure("BLAZARLITE_TOKEN holds characters that no token has.", ExitCode.USAGE)
+    return Client(url, token)
+
+
+def _base_url(given: str) -> str:
+    try:
+        parts = urlsplit(given)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or set(given) & set("@?# "):
+        raise Failure("BLAZARLITE_URL must look like http://127.0.0.1:1234.", ExitCode.USAGE)
+    # OpenStack's endpoint for the same server ends in /v1.
+    return parts.geturl().rstrip("/").removesuffix("/v1")

@@ -1,0 +1,202 @@
+"""The commands that open the database. Each imports the server only when it runs."""
+
+import functools
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from blazarlite.cli import options
+from blazarlite.cli.client import DEFAULT_HOST, DEFAULT_PORT
+from blazarlite.cli.failure import Failure
+from blazarlite.cli.output import counted, example, json_option, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from blazarlite.config import Settings
+    from blazarlite.services.context import Context
+
+
+def with_settings(command: options.Command) -> options.Command:
+    """Gives the command --database and --config, and passes it the settings that they make."""
+
+    @click.option(
+        "--database",
+        envvar="BLAZARLITE_DATABASE",
+        show_envvar=True,
+        metavar="URL",
+        help="Such as sqlite:///blazarlite.db. Overrides the settings.",
+    )
+    @click.option(
+        "--config",
+        envvar="BLAZARLITE_CONFIG",
+        show_envvar=True,
+        type=Path,
+        metavar="FILE",
+        help="The settings, in TOML.",
+    )
+    @functools.wraps(command)
+    def run(database: str | None, config: Path | None, **values: Any) -> None:
+        from blazarlite.config import Settings, read_settings
+
+        settings = read_settings(config) if config else Settings()
+        command(settings if database is None else replace(settings, database=database), **values)
+
+    return run
+
+
+def _open_existing(settings: "Settings") -> "closing[Context]":
+    """A mistyped address must not pass for an empty and faultless database."""
+    from sqlalchemy import inspect
+
+    from blazarlite.app import open_context
+    from blazarlite.store.database import Database, unavailable_on_faults
+
+    with closing(Database(settings.database)) as database, unavailable_on_faults():
+        absent = database.path and not database.path.exists()
+        if absent or not inspect(database.engine).get_table_names():
+            raise Failure(
+                f"There is no blazarlite database at {database.path or database.engine.url};"
+                " name one with --database or --config."
+            )
+    return closing(open_context(settings))
+
+
+@click.command(epilog=example("serve", "serve --config blazarlite.toml --host 0.0.0.0 --workers 4"))
+@with_settings
+@click.option("--host", default=DEFAULT_HOST, show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    metavar="PORT",
+    help="0 takes any free port.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="How many processes.",
+)
+@click.option("--no-scheduler", is_flag=True, help="Leave starts and ends to another server.")
+def serve(settings: "Settings", host: str, port: int, workers: int, no_scheduler: bool) -> None:
+    """Run the API and the scheduler.
+
+    If the database has no token yet, this makes an admin token and saves it where the `host`
+    and `lease` commands find it.
+    """
+    from blazarlite.cli import server
+
+    server.serve(settings, host, port, workers=workers, scheduling=not no_scheduler)
+
+
+@click.group(epilog=example("token create --project vision-lab --user user-1 --role member"))
+def token() -> None:
+    """Manage who may use the API."""
+
+
+@token.command(
+    "create", epilog=example("token create --project vision-lab --user user-1 --role member")
+)
+@with_settings
+@click.option("--project", required=True, help="Whose leases it sees and makes.")
+@click.option("--user", required=True, help="Recorded on its leases.")
+@click.option(
+    "--role", type=click.Choice(["admin", "member", "reader"]), default="member", show_default=True
+)
+def token_create(settings: "Settings", project: str, user: str, role: str) -> None:
+    """Make a token and print it, this once."""
+    from blazarlite.app import open_context
+    from blazarlite.services.tokens import create_token
+
+    with closing(open_context(settings)) as context:
+        say(create_token(context, project, user, role))
+
+
+@token.command("list", epilog=example("token list"))
+@with_settings
+@json_option
+def token_list(settings: "Settings", as_json: bool) -> None:
+    """List the tokens, without their secrets."""
+    from blazarlite.app import open_context
+    from blazarlite.services.tokens import list_tokens
+
+    with closing(open_context(settings)) as context:
+        tokens = list_tokens(context)
+    if as_json:
+        print_json(tokens)
+    else:
+        keys = ("id", "project_id", "user_id", "role", "created_at")
+        rows = ([each[key] for key in keys] for each in tokens)
+        print_table(["Id", "Project", "User", "Role", "Created (UTC)"], rows)
+
+
+@token.command("revoke", epilog=example("token revoke 3"))
+@with_settings
+@click.argument("reference", metavar="TOKEN")
+def token_revoke(settings: "Settings", reference: str) -> None:
+    """Revoke a token, given its id or the token itself."""
+    from blazarlite.services.tokens import revoke_token
+
+    with _open_existing(settings) as context:
+        revoke_token(context, reference)
+    say("Revoked.")
+
+
+@click.command(epilog=example("check --database sqlite:///blazarlite.db"))
+@with_settings
+def check(settings: "Settings") -> None:
+    """Verify that the ledger keeps its promises. Prints each breach, and exits 1 if any."""
+    from blazarlite.services.check import find_breaches
+
+    with _open_existing(settings) as context:
+        breaches = list(find_breaches(context))
+    for breach in breaches:
+        say(breach)
+    if breaches:
+        raise Failure(f"The ledger has {counted(len(breaches), 'broken promise')}.")
+    say("The ledger is clean.")
+
+
+@click.group(epilog=example("db backup monday.db"))
+def db() -> None:
+    """Upgrade or back up the database."""
+
+
+@db.command("upgrade", epilog=example("db upgrade --config blazarlite.toml"))
+@with_settings
+def db_upgrade(settings: "Settings") -> None:
+    """Create or upgrade the schema. A SQLite file is copied first."""
+    from blazarlite.store.database import Database
+    from blazarlite.store.migrate import upgrade
+
+    with closing(Database(settings.database)) as database:
+        say(upgrade(database) or "The schema is up to date.")
+
+
+@db.command("backup", epilog=example("db backup monday.db"))
+@with_settings
+@click.argument("file", type=Path)
+def db_backup(settings: "Settings", file: Path) -> None:
+    """Copy a SQLite database to a new file, safely even while it is served."""
+    from blazarlite.store.database import Database
+    from blazarlite.store.migrate import backup
+
+    with closing(Database(settings.database)) as database:
+        backup(database, file)
+    say(f"Backed up to {file}.")
+
+
+@click.command(epilog=example("demo"))
+def demo() -> None:
+    """Watch a lease be booked, start, survive a host failure and end, on a temporary database."""
+    from blazarlite.cli.demo import run_demo
+
+    run_demo()
+
+
+COMMANDS = (serve, token, check, db, demo)

@@ -1,0 +1,49 @@
+"""Which of a host's keys are the API's own fields. Every other key is a property."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+RESOURCE_PREFIX = "resources."
+SIZES = frozenset({"vcpus", "memory_mb", "local_gb", "disk_gb"})
+FIELDS = SIZES | {
+    "addresses",
+    "availability_zone",
+    "blazarlite",
+    "cpu_allocation_ratio",
+    "cpu_info",
+    "created_at",
+    "disk_allocation_ratio",
+    "enabled",
+    "failed",
+    "failed_reason",
+    "hypervisor_hostname",
+    "hypervisor_type",
+    "hypervisor_version",
+    "id",
+    "name",
+    "ram_allocation_ratio",
+    "reservable",
+    "resources",
+    "service_name",
+    "status",
+    "trust_id",
+    "updated_at",
+}
+
+
+def field_name(spelling: str) -> str:
+    """`Memory (MB)` is `memory_mb` and `Resources.GPU` is `resources.gpu`; a property is kept."""
+    spelling = spelling.strip()
+    if spelling.lower().startswith(RESOURCE_PREFIX):
+        return spelling.lower()
+    field = re.sub(r"[\s()-]+", "_", spelling.lower()).strip("_")
+    return field if field in FIELDS else spelling
+
+
+def properties(host: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in host.items()
+        if key not in FIELDS and not key.startswith(RESOURCE_PREFIX)
+    }

@@ -1,0 +1,246 @@
+"""`blazarlite host ...`"""
+
+import re
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+import click
+
+from blazarlite.cli import options, times
+from blazarlite.cli.client import Client, Json, Refused, connect
+from blazarlite.cli.failure import Failure
+from blazarlite.cli.files import read_source
+from blazarlite.cli.host_fields import RESOURCE_PREFIX, properties
+from blazarlite.cli.host_file import read_hosts
+from blazarlite.cli.output import (
+    counted,
+    example,
+    json_option,
+    pairs,
+    print_fields,
+    print_json,
+    print_table,
+    say,
+    size,
+)
+
+host_argument = click.argument("reference", metavar="HOST")
+host_options = options.together(
+    options.size_options,
+    click.option(
+        "--property",
+        "--extra",
+        "extras",
+        type=options.key_value,
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="A text property that leases can ask for. Repeatable.",
+    ),
+    click.option(
+        "--enable/--disable", "enabled", default=None, help="Whether it takes new bookings."
+    ),
+)
+
+
+@click.group(epilog=example("host import hosts.csv", "host list"))
+def host() -> None:
+    """Manage the machines that can be booked. HOST is a name or an id."""
+
+
+@host.command(epilog=example("host add node-1 --vcpus 64 --memory 256G --gpu 4 --property rack=r1"))
+@click.argument("name")
+@host_options
+@json_option
+def add(name: str, as_json: bool, **values: Any) -> None:
+    """Add a host. It needs --vcpus and --memory."""
+    fields = options.once_each([("name", name), *_fields(**values)])
+    if not {"vcpus", "memory_mb"} <= fields.keys():
+        raise click.UsageError("A new host needs --vcpus and --memory.")
+    _print_host(connect().send("POST", "/os-hosts", fields)["host"], as_json)
+
+
+@host.command("import", epilog=example("host import hosts.csv"))
+@click.argument("file", type=click.File("rb"))
+@json_option
+def import_(file: BinaryIO, as_json: bool) -> None:
+    """Add or update hosts by name from CSV or JSON, all or nothing.
+
+    A CSV has the columns name, vcpus and memory_mb, and optionally local_gb and resources such
+    as resources.gpu. Any other column is a property. FILE may be - for standard input.
+    """
+    source = read_source(file)
+    rows = read_hosts(source)
+    try:
+        result = connect().send("POST", "/os-hosts/bulk", {"hosts": [row.fields for row in rows]})
+    except Refused as error:
+        if about_one := re.fullmatch(r"hosts\[(\d+)\][.: ]*(.*)", str(error), re.DOTALL):
+            source.refuse(rows[int(about_one[1])].line, about_one[2])
+        raise
+    if as_json:
+        print_json(result)
+        return
+    say(f"Created {counted(result['created'], 'host')} and updated {result['updated']}.")
+    # Shows up a column that was meant to be booked, such as `gpu` for `resources.gpu`.
+    if names := sorted({name for row in rows for name in properties(row.fields)}):
+        say(f"Read as text properties: {', '.join(names)}.")
+
+
+@host.command("list", epilog=example("host list"))
+@json_option
+def list_(as_json: bool) -> None:
+    """List the hosts."""
+    hosts = connect().get("/os-hosts")["hosts"]
+    if as_json:
+        print_json(hosts)
+    elif hosts:
+        summaries = [_summary(each) for each in hosts]
+        print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+    else:
+        say("No hosts yet. Add some with `blazarlite host add` or `blazarlite host import`.")
+
+
+@host.command(epilog=example("host show node-1"))
+@host_argument
+@json_option
+def show(reference: str, as_json: bool) -> None:
+    """Show a host and its bookings."""
+    client = connect()
+    found = find_host(client, reference)
+    _print_host(found, as_json)
+    if as_json:
+        return
+    if bookings := client.get(f"/os-hosts/{found['id']}/allocation")["allocation"]["reservations"]:
+        say()
+        print_table(
+            ["Booked from", "Until", "Slots", "Lease"],
+            (
+                [
+                    times.local(booking["start_date"]),
+                    times.local(booking["end_date"]),
+                    booking["slots"],
+                    booking.get("lease_id"),
+                ]
+                for booking in bookings
+            ),
+        )
+
+
+@host.command("set", epilog=example("host set node-1 --memory 512G --property rack=r2 --unset ssd"))
+@host_argument
+@host_options
+@click.option(
+    "--unset",
+    multiple=True,
+    metavar="KEY",
+    help="Remove a property, or a resource such as resources.gpu. Repeatable.",
+)
+@json_option
+def set_(reference: str, unset: Sequence[str], as_json: bool, **values: Any) -> None:
+    """Change a host. What is not given stays as it is."""
+    fields = options.once_each([*_fields(**values), *((key, None) for key in unset)])
+    if not fields:
+        raise click.UsageError("Nothing to change; see --help for the options.")
+    client = connect()
+    path = f"/os-hosts/{find_host(client, reference)['id']}"
+    _print_host(client.send("PUT", path, fields)["host"], as_json)
+
+
+@host.command(epilog=example("host fail node-1 --reason 'power supply'"))
+@host_argument
+@click.option("--reason", help="Shown with the host until it recovers.")
+@json_option
+def fail(reference: str, reason: str | None, as_json: bool) -> None:
+    """Mark a host as failed, and move its reservations elsewhere."""
+    _set_health(reference, "fail", options.given(reason=reason), as_json)
+
+
+@host.command(epilog=example("host recover node-1"))
+@host_argument
+@json_option
+def recover(reference: str, as_json: bool) -> None:
+    """Put a failed host back in service, and refill reservations that are short."""
+    _set_health(reference, "recover", {}, as_json)
+
+
+@host.command(epilog=example("host delete node-1"))
+@host_argument
+@json_option
+def delete(reference: str, as_json: bool) -> None:
+    """Remove a host that no unfinished lease holds."""
+    client = connect()
+    found = find_host(client, reference)
+    client.send("DELETE", f"/os-hosts/{found['id']}")
+    if as_json:
+        print_json(found)
+    else:
+        say(f"Deleted host {found['hypervisor_hostname']}.")
+
+
+def find_host(client: Client, reference: str) -> Json:
+    """By name or id. Where one host's name is another's id, `name:7` or `id:7` says which."""
+    matches: list[Json] = []
+    for each in client.get("/os-hosts")["hosts"]:
+        name, number = each["hypervisor_hostname"], each["id"]
+        if reference in (name, number, f"name:{name}", f"id:{number}"):
+            matches.append(each)
+    if not matches:
+        raise Failure(f"No host has the name or id {reference!r}.")
+    if len(matches) > 1:
+        choices = " or ".join(
+            f"id:{each['id']} ({each['hypervisor_hostname']})" for each in matches
+        )
+        raise Failure(f"{reference!r} is ambiguous; give {choices}.")
+    return matches[0]
+
+
+def _fields(
+    *,
+    vcpus: int | None,
+    memory: int | None,
+    disk: int | None,
+    gpu: int | None,
+    resources: Sequence[tuple[str, int]],
+    extras: Sequence[tuple[str, str]],
+    enabled: bool | None,
+) -> list[tuple[str, Any]]:
+    own = options.given(vcpus=vcpus, memory_mb=memory, local_gb=disk, enabled=enabled)
+    counts = options.resource_counts(gpu, resources).items()
+    return [*own.items(), *((RESOURCE_PREFIX + name, count) for name, count in counts), *extras]
+
+
+def _set_health(reference: str, action: str, body: Json, as_json: bool) -> None:
+    client = connect()
+    result = client.send("POST", f"/os-hosts/{find_host(client, reference)['id']}/{action}", body)
+    if as_json:
+        print_json(result)
+        return
+    say(
+        f"Host {result['host']['hypervisor_hostname']} is {_state(result['host'])}:"
+        f" {counted(len(result['moved']), 'reservation')} placed anew,"
+        f" {len(result['missing'])} short of capacity."
+    )
+
+
+def _state(found: Json) -> str:
+    return "failed" if found["failed"] else "ready" if found["enabled"] else "disabled"
+
+
+def _summary(found: Json) -> dict[str, object]:
+    return {
+        "Id": found["id"],
+        "Name": found["hypervisor_hostname"],
+        "State": _state(found),
+        "vCPUs": found["vcpus"],
+        "Memory": size(found["memory_mb"]),
+        "Disk": size(found["local_gb"] * 1024),
+        "Resources": pairs(found["resources"]),
+        "Properties": pairs(properties(found)),
+    }
+
+
+def _print_host(found: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+    else:
+        details = {"Zone": found["availability_zone"], "Failure": found["failed_reason"]}
+        print_fields(_summary(found) | details)

@@ -1,0 +1,67 @@
+"""Leases as tables."""
+
+from collections.abc import Sequence
+
+from blazarlite.cli import times
+from blazarlite.cli.client import Json
+from blazarlite.cli.output import counted, pairs, print_fields, print_json, print_table, say, size
+from blazarlite.cli.reservations import WHOLE_HOSTS
+
+
+def print_leases(leases: Sequence[Json]) -> None:
+    summaries = [_summary(lease) for lease in leases]
+    print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+
+
+def print_lease(lease: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(lease)
+        return
+    print_fields(_summary(lease) | {"User": lease["user_id"], "Reason": lease["status_reason"]})
+    for number, reservation in enumerate(lease["reservations"], start=1):
+        say()
+        say(f"Reservation {number}: {_request(reservation)}")
+        for key in ("hypervisor_properties", "resource_properties"):
+            if reservation.get(key):
+                say(f"  where {reservation[key]}")
+        for held in reservation["hosts"]:
+            say(f"  on {holding(reservation, held)}")
+        if reservation["missing_resources"]:
+            say("  short of capacity; it is refilled as soon as there is room")
+        if reservation["resources_changed"]:
+            say("  moved while it was active")
+
+
+def holding(reservation: Json, held: Json) -> str:
+    whole = reservation["resource_type"] == WHOLE_HOSTS
+    parts = ["whole" if whole else counted(held["slots"], "slot")]
+    for resource, numbers in (held.get("devices") or {}).items():
+        if numbers:
+            parts.append(f"{resource} {','.join(map(str, numbers))}")
+    return f"{held['name']} ({'; '.join(parts)})"
+
+
+def _summary(lease: Json) -> dict[str, object]:
+    return {
+        "Name": lease["name"],
+        "Status": lease["status"] + (" (degraded)" if lease["degraded"] else ""),
+        "Start": times.local(lease["start_date"]),
+        "End": times.local(lease["end_date"]),
+        "Project": lease["project_id"],
+        "Id": lease["id"],
+    }
+
+
+def _request(reservation: Json) -> str:
+    if reservation["resource_type"] == WHOLE_HOSTS:
+        least, most = reservation["min"], reservation["max"]
+        return ("" if least == most else f"{least} to ") + counted(most, "whole host")
+    sizes = {
+        "vcpus": reservation["vcpus"],
+        "memory": size(reservation["memory_mb"]),
+        "disk": size(reservation["disk_gb"] * 1024),
+        **reservation["resources"],
+    }
+    asked = pairs({name: value for name, value in sizes.items() if value not in (0, "0")})
+    affinity = {True: ", together", False: ", apart", None: ""}[reservation["affinity"]]
+    return f"{counted(reservation['amount'], 'slot')} of {asked}{affinity}"

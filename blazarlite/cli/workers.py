@@ -1,0 +1,102 @@
+"""Gunicorn's master and workers, set up so that they start, stop and die together."""
+
+import logging
+import os
+import signal
+import threading
+from contextlib import ExitStack
+from typing import Any
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from gunicorn.arbiter import Arbiter
+from gunicorn.glogging import Logger
+
+from blazarlite.app import create_app, open_context
+from blazarlite.config import Settings
+from blazarlite.scheduler import Scheduler
+
+THREADS_PER_WORKER = 8
+GRACE_SECONDS = 30
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+class _SharedLog(Logger):  # type: ignore[misc]
+    """Sends gunicorn's warnings through our own log handler."""
+
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
+        self.error_log.setLevel(logging.WARNING)
+
+
+class _Master(Arbiter):  # type: ignore[misc]
+    def handle_int(self) -> None:
+        # Gunicorn would drop the requests in progress. A second Ctrl-C still does.
+        self.handle_term()
+
+    def spawn_worker(self) -> Any:
+        # A signal between the fork and the worker's own handlers would be lost.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+        try:
+            return super().spawn_worker()
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+
+
+class Workers(BaseApplication):  # type: ignore[misc]
+    """Serves on a listening descriptor. Each worker opens its own database and scheduler."""
+
+    def __init__(self, settings: Settings, listener: int, *, count: int, scheduling: bool) -> None:
+        self._settings = settings
+        self._listener = listener
+        self._count = count
+        self._scheduling = scheduling
+        self._opened = ExitStack()
+        self._lifeline, self._masters_end = os.pipe()
+        super().__init__()
+
+    def run(self) -> None:
+        _Master(self).run()
+
+    def load_config(self) -> None:
+        for key, value in {
+            "bind": f"fd://{self._listener}",
+            "workers": self._count,
+            "worker_class": "gthread",
+            "threads": THREADS_PER_WORKER,
+            "graceful_timeout": GRACE_SECONDS,
+            "control_socket_disable": True,
+            "logger_class": _SharedLog,
+            "post_fork": lambda _master, _worker: self._die_with_master(),
+            "post_worker_init": lambda worker: self._start(worker),
+            "worker_exit": lambda _master, _worker: self._opened.close(),
+        }.items():
+            self.cfg.set(key, value)
+
+    def load(self) -> Flask:
+        # Before any thread starts, because threads and the hooks they run inherit the mask.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        self._context = open_context(self._settings)
+        self._opened.callback(self._context.close)
+        return create_app(self._context)
+
+    def _start(self, worker: Any) -> None:
+        # Ctrl-C reaches the workers too.
+        signal.signal(signal.SIGINT, worker.handle_exit)
+        if self._scheduling:
+            scheduler = Scheduler(self._context)
+            scheduler.start()
+            self._opened.callback(scheduler.stop)
+
+    def _die_with_master(self) -> None:
+        """A killed master takes its workers along at once, so that a restart gets the port."""
+
+        def watch() -> None:
+            os.read(self._lifeline, 1)
+            os._exit(1)
+
+        os.close(self._masters_end)
+        threading.Thread(target=watch, name="lifeline", daemon=True).start()

@@ -254,3 +254,9 @@ class Binding(Retried, Base):
     """A bind has succeeded here, so the tenant's work may be running."""
 
     reservation: Mapped[Reservation] = relationship(back_populates="bindings")
+
+    def devices_for(self, slots: int, spec: Spec) -> dict[str, list[int]]:
+        """The devices of the first `slots`: fewer than all while a shrink is under way."""
+        if spec.whole:
+            return self.devices
+        return {name: units[: slots * spec.size[name]] for name, units in self.devices.items()}

@@ -1,0 +1,46 @@
+"""Every failure as the one error document."""
+
+import logging
+
+from flask import Response, request
+from marshmallow import Schema, fields
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
+
+from blazarlite.api.routing import reply
+from blazarlite.errors import BlazarliteError, ServiceUnavailable, Unauthorized
+
+log = logging.getLogger(__name__)
+
+
+class Error(Schema):
+    error_code = fields.Integer(required=True)
+    error_name = fields.String(required=True, metadata={"description": "Stable; act on this."})
+    error_message = fields.String(required=True)
+
+
+def error_reply(error: Exception) -> Response:
+    if isinstance(error, ServiceUnavailable):
+        # The cause may name the database's host and user, so it goes to the log alone.
+        log.error("request failed", extra={"error": str(error)})
+        response = _document(503, "ServiceUnavailable", "The database is away or busy; try again.")
+        response.headers["Retry-After"] = "1"
+    elif isinstance(error, BlazarliteError):
+        response = _document(error.status, type(error).__name__, str(error), **error.details)
+        if isinstance(error, Unauthorized):
+            response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(error, RequestEntityTooLarge):
+        limit = (request.max_content_length or 0) // 2**20
+        response = _document(413, "RequestEntityTooLarge", f"body: is larger than {limit} MiB")
+    elif isinstance(error, HTTPException):
+        name = "InvalidInput" if error.code == 400 else type(error).__name__
+        response = _document(error.code or 500, name, str(error.description))
+        if isinstance(error, MethodNotAllowed):
+            response.allow.update(error.valid_methods or ())
+    else:
+        log.exception("request failed")
+        response = _document(500, "InternalError", "Internal error; the log has this request's id.")
+    return response
+
+
+def _document(status: int, name: str, message: str, /, **details: object) -> Response:
+    return reply(status, error_code=status, error_name=name, error_message=message, **details)

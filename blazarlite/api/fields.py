@@ -1,0 +1,187 @@
+"""Field types that read input the way the API promises, and document themselves."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from marshmallow import Schema, ValidationError, fields, pre_load
+
+from blazarlite.dates import When, parse_when
+from blazarlite.planner import filters
+from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.services.limits import MAX_NAME, MAX_NUMBER, MAX_RESOURCES, text_problem
+
+_RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
+_NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
+
+
+class Input(Schema):
+    """Ignores output-only fields, so that what GET gave can be sent back."""
+
+    error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
+        "type": "must be a JSON object",
+        "unknown": "is not a known field",
+    }
+    output_only: ClassVar[frozenset[str]] = frozenset()
+
+    @pre_load
+    def _drop_output(self, data: Any, **_: Any) -> Any:
+        if not self.output_only or not isinstance(data, Mapping):
+            return data
+        return {key: value for key, value in data.items() if key not in self.output_only}
+
+
+class _Field(fields.Field[Any]):
+    default_error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
+        "required": "is required",
+        "null": "must not be null",
+    }
+
+    def __init__(self, schema: Mapping[str, Any], about: str, **options: Any) -> None:
+        super().__init__(
+            metadata={**schema, **({"description": about} if about else {})}, **options
+        )
+
+
+class Text(_Field):
+    def __init__(
+        self, about: str = "", shortest: int = 1, longest: int = MAX_NAME, **options: Any
+    ) -> None:
+        schema = {"type": "string", "minLength": shortest, "maxLength": longest}
+        super().__init__(schema, about, **options)
+        self._bounds = (shortest, longest)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
+        # Blazar's client sends any value made of digits as a number.
+        if type(value) is int:
+            value = str(value)
+        if not isinstance(value, str):
+            raise ValidationError("must be a string")
+        if problem := text_problem(value, *self._bounds):
+            raise ValidationError(problem)
+        return value
+
+
+class Count(_Field):
+    """A whole number, or a string of one. An empty string is null."""
+
+    def __init__(
+        self, about: str = "", least: int = 0, most: int = MAX_NUMBER, **options: Any
+    ) -> None:
+        schema = {"type": "integer", "minimum": least, "maximum": most}
+        super().__init__(schema, about, **{"allow_none": True, **options})
+        self._least, self._most = least, most
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> int | None:
+        if value == "" and self.allow_none:
+            return None
+        is_digits = isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,20}\s*", value)
+        if is_digits or (isinstance(value, float) and value.is_integer()):
+            value = int(value)
+        if type(value) is not int or not self._least <= value <= self._most:
+            raise ValidationError(f"must be a whole number from {self._least} to {self._most}")
+        return value
+
+
+class Flag(_Field):
+    def __init__(self, about: str = "", **options: Any) -> None:
+        super().__init__({"type": "boolean"}, about, **options)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> bool | None:
+        word = str(value).strip().lower() if isinstance(value, str | bool) else None
+        if word in ("true", "false"):
+            return word == "true"
+        if self.allow_none and word in ("none", "null", ""):
+            return None
+        raise ValidationError(
+            f"must be true{', false or null' if self.allow_none else ' or false'}"
+        )
+
+
+class Date(_Field):
+    def __init__(self, about: str = "", **options: Any) -> None:
+        super().__init__({"type": "string", "example": "2030-03-01 09:00"}, about, **options)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> When:
+        try:
+            return parse_when(value if isinstance(value, str) else "")
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
+class Filter(_Field):
+    """Checked, and kept as text."""
+
+    def __init__(self, about: str = "", **options: Any) -> None:
+        super().__init__({"example": '["==", "$rack", "r1"]'}, about, allow_none=True, **options)
+
+    def deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().deserialize("" if value in (None, []) else value, *args, **kwargs)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
+        try:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            text.encode()
+            filters.parse(text)
+        except UnicodeError:
+            raise ValidationError("must be valid Unicode") from None
+        except RecursionError:
+            raise ValidationError(f"a filter may nest {filters.MAX_DEPTH} deep") from None
+        except filters.FilterError as error:
+            raise ValidationError(str(error)) from None
+        return text
+
+
+class Resources(_Field):
+    """Counts by resource name, which has no letter case."""
+
+    _count = Count()
+
+    def __init__(self, about: str = "", **options: Any) -> None:
+        schema = {"type": "object", "additionalProperties": {"type": "integer", "minimum": 0}}
+        super().__init__(schema, about, allow_none=True, **options)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> dict[str, int | None]:
+        if not isinstance(value, dict):
+            raise ValidationError('must be an object such as {"gpu": 1}')
+        if len(value) > MAX_RESOURCES:
+            raise ValidationError(f"may have {MAX_RESOURCES} entries")
+        counts = {}
+        for given, count in value.items():
+            name = given.lower()
+            try:
+                if name in _NOT_RESOURCES:
+                    raise ValidationError("is a reserved name, not a resource")
+                if not _RESOURCE_NAME.fullmatch(name):
+                    raise ValidationError("a resource's name has letters, digits and _ . / : -")
+                if name in counts:
+                    raise ValidationError("is given twice")
+                counts[name] = self._count.deserialize(count)
+            except ValidationError as error:
+                raise ValidationError({given: error.messages}) from None
+        return counts
+
+
+class Items(fields.List[Any]):
+    """A list whose length is checked first, and that stops at its first bad item."""
+
+    default_error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
+        **_Field.default_error_messages,
+    }
+
+    def __init__(self, item: Any, least: int, most: int, about: str = "", **options: Any) -> None:
+        limits = {"minItems": least, "maxItems": most, **({"description": about} if about else {})}
+        super().__init__(item, metadata=limits, **options)
+        self._least, self._most = least, most
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> list[Any]:
+        if not isinstance(value, list) or not self._least <= len(value) <= self._most:
+            raise ValidationError(f"must be a list of {self._least} to {self._most} items")
+        items = []
+        for index, item in enumerate(value):
+            try:
+                items.append(self.inner.deserialize(item))
+            except ValidationError as error:
+                raise ValidationError({index: error.messages}) from None
+        return items

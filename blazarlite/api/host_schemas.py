@@ -1,0 +1,201 @@
+"""Hosts, their allocations and their properties on the wire."""
+
+import json
+import math
+from typing import Any
+
+from marshmallow import INCLUDE, Schema, ValidationError, fields, post_load, pre_load
+
+from blazarlite.api.fields import Count, Flag, Input, Items, Resources, Text
+from blazarlite.services.limits import MAX_PROPERTIES, MAX_TEXT, text_problem
+
+MAX_BULK_HOSTS = 100_000
+
+_FLAT_RESOURCE = "resources."
+
+
+class Host(Schema):
+    """Its properties are further keys."""
+
+    class Meta:
+        unknown = INCLUDE
+
+    id = fields.String(required=True)
+    hypervisor_hostname = fields.String(required=True)
+    service_name = fields.String(required=True)
+    hypervisor_type = fields.String(required=True, allow_none=True)
+    hypervisor_version = fields.Integer(required=True, allow_none=True)
+    cpu_info = fields.String(required=True, allow_none=True)
+    availability_zone = fields.String(required=True, allow_none=True)
+    vcpus = fields.Integer(required=True)
+    memory_mb = fields.Integer(required=True)
+    local_gb = fields.Integer(required=True)
+    resources = fields.Dict(values=fields.Integer(), required=True)
+    status = fields.String(required=True)
+    enabled = fields.Boolean(required=True)
+    failed = fields.Boolean(required=True)
+    failed_reason = fields.String(required=True, allow_none=True)
+    reservable = fields.Boolean(required=True)
+    trust_id = fields.String(required=True, allow_none=True)
+    created_at = fields.String(required=True)
+    updated_at = fields.String(required=True)
+
+
+class HostChange(Input):
+    """Any other key is a text property; null removes it. `resources.gpu` is a flat spelling."""
+
+    class Meta:
+        unknown = INCLUDE
+
+    name = Text()
+    vcpus = Count()
+    memory_mb = Count()
+    disk_gb = Count(data_key="local_gb")
+    resources = Resources('Anything else that can be counted, such as {"gpu": 8}.')
+    enabled = Flag("A disabled host keeps its bookings and takes no new ones.")
+    service_name = Text(allow_none=True)
+    hypervisor_type = Text(shortest=0, allow_none=True)
+    hypervisor_version = Count()
+    cpu_info = Text(shortest=0, longest=MAX_TEXT, allow_none=True)
+    availability_zone = Text(shortest=0, allow_none=True)
+
+    # `blazarlite` is kept for the fields of later releases.
+    _ignored = frozenset(
+        {"id", "hypervisor_hostname", "status", "failed", "failed_reason", "reservable"}
+        | {"trust_id", "created_at", "updated_at", "blazarlite"}
+    )
+
+    @pre_load
+    def _respell(self, data: Any, **_: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if len(data) > 2 * MAX_PROPERTIES:
+            raise ValidationError(f"a host may have {MAX_PROPERTIES}", "properties")
+        flat = {key: value for key, value in data.items() if key.startswith(_FLAT_RESOURCE)}
+        given = {key: data[key] for key in data if key not in flat and key not in self._ignored}
+        if "hypervisor_hostname" in data and self.fields["name"].required:
+            given.setdefault("name", data["hypervisor_hostname"])
+        if "disk_gb" in given:
+            if "local_gb" in given:
+                raise ValidationError("means local_gb; give one of the two", "disk_gb")
+            given["local_gb"] = given.pop("disk_gb")
+        if flat and isinstance(nested := given.get("resources") or {}, dict):
+            given["resources"] = nested | {
+                key.removeprefix(_FLAT_RESOURCE): count for key, count in flat.items()
+            }
+        return given
+
+    @post_load
+    def _gather_properties(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        known = {key: value for key, value in data.items() if key in self.fields}
+        others = {key: _property(key, value) for key, value in data.items() if key not in known}
+        return known | {"properties": others}
+
+
+def _property(name: str, value: Any) -> str | None:
+    if problem := text_problem(name):
+        raise ValidationError(f"a property's name {problem}", name or "properties")
+    if value is None:
+        return None
+    if isinstance(value, list | dict) or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValidationError("a property must be text, a number, a boolean or null", name)
+    text = value if isinstance(value, str) else json.dumps(value)
+    if problem := text_problem(text, 0, MAX_TEXT):
+        raise ValidationError(problem, name)
+    return text
+
+
+class NewHost(HostChange):
+    """A new host needs vcpus and memory_mb. Any other key is a text property."""
+
+    name = Text(required=True)
+
+
+class BulkHosts(Input):
+    hosts = Items(fields.Nested(NewHost), 0, MAX_BULK_HOSTS, required=True)
+
+
+class Failure(Input):
+    reason = Text("Shown as the host's failed_reason.", shortest=0, allow_none=True)
+
+
+class Privacy(Input):
+    output_only = frozenset({"property", "values"})
+
+    private = Flag(required=True)
+
+
+class PropertyQuery(Input):
+    detail = Flag("Add each property's values.", load_default=False)
+    all = Flag("For an admin, add the private ones.", load_default=False)
+
+
+class AllocationQuery(Input):
+    lease_id = Text(shortest=0)
+    reservation_id = Text(shortest=0)
+
+
+class HostReply(Schema):
+    host = fields.Nested(Host, required=True)
+
+
+class HostsReply(Schema):
+    hosts = fields.List(fields.Nested(Host), required=True)
+
+
+class BulkReply(Schema):
+    created = fields.Integer(required=True)
+    updated = fields.Integer(required=True)
+
+
+class HealingReply(HostReply):
+    moved = fields.List(fields.String(), required=True)
+    missing = fields.List(fields.String(), required=True)
+
+
+class Booking(Schema):
+    """Another project's has null ids."""
+
+    id = fields.String(required=True, allow_none=True)
+    lease_id = fields.String(required=True, allow_none=True)
+    start_date = fields.String(required=True)
+    end_date = fields.String(required=True)
+    slots = fields.Integer(required=True)
+
+
+class Allocation(Schema):
+    resource_id = fields.String(required=True)
+    reservations = fields.List(fields.Nested(Booking), required=True)
+
+
+class AllocationReply(Schema):
+    allocation = fields.Nested(Allocation, required=True)
+
+
+class AllocationsReply(Schema):
+    allocations = fields.List(fields.Nested(Allocation), required=True)
+
+
+class Property(Schema):
+    property = fields.String(required=True)
+    private = fields.Boolean(required=True)
+    values = fields.List(fields.String())
+
+
+class PropertyReply(Schema):
+    resource_property = fields.Nested(Property, required=True)
+
+
+class PropertiesReply(Schema):
+    resource_properties = fields.List(fields.Nested(Property), required=True)
+
+
+class Aggregate(Schema):
+    id = fields.Integer(required=True)
+    name = fields.String(required=True)
+    hosts = fields.List(fields.String(), required=True)
+    metadata = fields.Dict(values=fields.String(), required=True)
+
+
+class AggregatesReply(Schema):
+    aggregates = fields.List(fields.Nested(Aggregate), required=True)

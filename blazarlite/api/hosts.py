@@ -1,0 +1,148 @@
+"""The host routes."""
+
+from typing import Any
+
+from flask import Response, request
+
+from blazarlite.api import host_schemas as schemas
+from blazarlite.api.routing import Blueprint, before, caller, context, for_admins, reply
+from blazarlite.services import aggregates, host_queries, hosts, properties
+
+MAX_BULK_BYTES = 32 * 2**20
+
+routes = Blueprint("Hosts", "/v1", "The fleet. Any role may read it; only admins change it.")
+
+Fields = dict[str, Any]
+
+
+def _allow_bulk_body() -> None:
+    request.max_content_length = MAX_BULK_BYTES
+
+
+@routes.get("/os-hosts")
+@routes.response(200, schemas.HostsReply)
+def list_hosts() -> Response:
+    """List hosts"""
+    return reply(hosts=host_queries.list_hosts(context(), caller()))
+
+
+@routes.post("/os-hosts")
+@for_admins
+@routes.body(schemas.NewHost)
+@routes.response(201, schemas.HostReply)
+def create_host(fields: Fields) -> Response:
+    """Add a host"""
+    return reply(201, host=hosts.create_host(context(), fields))
+
+
+@routes.post("/os-hosts/bulk")
+@for_admins
+@before(_allow_bulk_body)
+@routes.body(schemas.BulkHosts)
+@routes.response(200, schemas.BulkReply)
+def import_hosts(fields: Fields) -> Response:
+    """Add or change many hosts
+
+    By name, all or nothing.
+    """
+    return reply(**hosts.import_hosts(context(), fields["hosts"]))
+
+
+@routes.get("/os-hosts/<host_id>")
+@routes.response(200, schemas.HostReply)
+def get_host(host_id: str) -> Response:
+    """Show a host"""
+    return reply(host=host_queries.get_host(context(), caller(), host_id))
+
+
+@routes.put("/os-hosts/<host_id>")
+@for_admins
+@routes.body(schemas.HostChange)
+@routes.response(200, schemas.HostReply)
+def update_host(fields: Fields, host_id: str) -> Response:
+    """Change a host
+
+    409 if it would no longer fit or match a booking that holds it.
+    """
+    return reply(host=hosts.update_host(context(), host_id, fields))
+
+
+@routes.delete("/os-hosts/<host_id>")
+@for_admins
+@routes.response(204)
+def delete_host(host_id: str) -> Response:
+    """Delete a host
+
+    409 while an unfinished lease holds it.
+    """
+    hosts.delete_host(context(), host_id)
+    return Response(status=204)
+
+
+@routes.post("/os-hosts/<host_id>/fail")
+@for_admins
+@routes.body(schemas.Failure, required=False)
+@routes.response(200, schemas.HealingReply)
+def fail_host(fields: Fields, host_id: str) -> Response:
+    """Fail a host
+
+    Its reservations move to other hosts, active ones first. Safe to repeat.
+    """
+    return reply(**hosts.fail_host(context(), host_id, fields.get("reason")))
+
+
+@routes.post("/os-hosts/<host_id>/recover")
+@for_admins
+@routes.response(200, schemas.HealingReply)
+def recover_host(host_id: str) -> Response:
+    """Recover a host
+
+    Slots that are owed are refilled. Safe to repeat.
+    """
+    return reply(**hosts.recover_host(context(), host_id))
+
+
+@routes.get("/os-hosts/allocations")
+@routes.query(schemas.AllocationQuery)
+@routes.response(200, schemas.AllocationsReply)
+def list_allocations(query: Fields) -> Response:
+    """List what is booked on every host"""
+    return reply(allocations=host_queries.list_allocations(context(), caller(), query))
+
+
+@routes.get("/os-hosts/<host_id>/allocation")
+@routes.query(schemas.AllocationQuery)
+@routes.response(200, schemas.AllocationReply)
+def get_allocation(query: Fields, host_id: str) -> Response:
+    """Show what is booked on one host"""
+    [allocation] = host_queries.list_allocations(context(), caller(), query, host_id)
+    return reply(allocation=allocation)
+
+
+@routes.get("/os-hosts/properties")
+@routes.query(schemas.PropertyQuery)
+@routes.response(200, schemas.PropertiesReply)
+def list_properties(query: Fields) -> Response:
+    """List the properties that hosts have"""
+    found = properties.list_properties(context(), caller(), query["detail"], query["all"])
+    return reply(resource_properties=found)
+
+
+@routes.patch("/os-hosts/properties/<path:name>")
+@for_admins
+@routes.body(schemas.Privacy)
+@routes.response(200, schemas.PropertyReply)
+def set_privacy(fields: Fields, name: str) -> Response:
+    """Make a property private or public
+
+    To a member, a private property does not exist.
+    """
+    return reply(resource_property=properties.set_privacy(context(), name, fields["private"]))
+
+
+@routes.get("/aggregates")
+@for_admins
+@routes.response(200, schemas.AggregatesReply)
+def list_aggregates() -> Response:
+    """List what is bound now"""
+    return reply(aggregates=aggregates.list_aggregates(context()))

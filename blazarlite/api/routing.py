@@ -1,0 +1,128 @@
+"""What every route shares: the context, the caller, and reading the request."""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NoReturn
+
+import flask_smorest
+from flask import Request, Response, current_app, g, jsonify, request
+from marshmallow import Schema, ValidationError
+from webargs.flaskparser import FlaskParser
+
+from blazarlite.errors import InvalidInput, Unauthorized
+from blazarlite.services.caller import Caller, Role
+from blazarlite.services.context import Context
+from blazarlite.services.limits import one_line, text_problem
+from blazarlite.services.tokens import authenticate
+
+Route = Callable[..., Response]
+
+
+def context() -> Context:
+    current: Context = current_app.extensions["blazarlite"]
+    return current
+
+
+def caller() -> Caller:
+    current: Caller = g.caller
+    return current
+
+
+def reply(status: int = 200, /, **body: Any) -> Response:
+    """Services return plain values, which need no second pass through a schema."""
+    response = jsonify(body)
+    response.status_code = status
+    return response
+
+
+def header_text(name: str) -> str | None:
+    if name not in request.headers:
+        return None
+    # WSGI hands over a header's bytes as Latin-1.
+    text = request.headers[name].encode("latin-1").decode(errors="surrogateescape")
+    if problem := text_problem(text):
+        raise InvalidInput(f"{name}: {problem}")
+    return text
+
+
+def before(step: Callable[[], None]) -> Callable[[Route], Route]:
+    """Run a step ahead of the route, and so before its body is read."""
+
+    def decorate(route: Route) -> Route:
+        @wraps(route)
+        def guarded(*args: Any, **kwargs: Any) -> Response:
+            step()
+            return route(*args, **kwargs)
+
+        return guarded
+
+    return decorate
+
+
+for_admins = before(lambda: caller().require_admin())
+for_writers = before(lambda: caller().require_writer())
+
+
+def _identify_caller() -> None:
+    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+    secret = request.headers.get("X-Auth-Token") or (bearer if scheme.lower() == "bearer" else "")
+    if not secret:
+        raise Unauthorized("Send a token in X-Auth-Token or as Authorization: Bearer.")
+    g.caller = found = authenticate(context(), secret.strip())
+    if found.is_admin and (project_id := header_text("X-Project-Id")):
+        g.caller = Caller(project_id, header_text("X-User-Id") or found.user_id, Role.MEMBER)
+
+
+class _Parser(FlaskParser):
+    def load_json(self, req: Request, schema: Schema) -> Any:
+        """The body is JSON whatever its Content-Type says, as `curl -d` sets another."""
+        try:
+            body = json.loads(req.get_data() or "{}")
+        except RecursionError:
+            raise InvalidInput("body: is nested too deeply") from None
+        except ValueError as error:
+            raise InvalidInput(f"body: is not valid JSON ({error})") from None
+        if not isinstance(body, dict):
+            raise InvalidInput("body: must be a JSON object")
+        return body
+
+    def handle_error(self, error: ValidationError, *_: Any, **__: Any) -> NoReturn:
+        # webargs files the messages under their location.
+        [messages] = error.normalized_messages().values()
+        raise InvalidInput("; ".join(_problems(messages, "")[:5]))
+
+
+def _problems(messages: Any, path: str) -> list[str]:
+    if not isinstance(messages, dict):
+        return [f"{path.removeprefix('.') or 'body'}: {message}" for message in messages]
+    return [
+        problem
+        for key, inner in list(messages.items())[:5]
+        for problem in _problems(inner, path + _path_step(key))
+    ]
+
+
+def _path_step(key: int | str) -> str:
+    if isinstance(key, int):
+        return f"[{key}]"
+    return "" if key == "_schema" else f".{one_line(key, longest=80)}"
+
+
+class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
+    """Routes that need a token."""
+
+    ARGUMENTS_PARSER = _Parser()
+
+    def __init__(self, name: str, url_prefix: str, description: str) -> None:
+        super().__init__(name, __name__, url_prefix=url_prefix, description=description)
+        self.before_request(_identify_caller)
+
+    def body(self, schema: type[Schema], **options: Any) -> Callable[[Route], Route]:
+        decorator: Callable[[Route], Route] = self.arguments(
+            schema, error_status_code=400, **options
+        )
+        return decorator
+
+    def query(self, schema: type[Schema]) -> Callable[[Route], Route]:
+        return self.body(schema, location="query")

@@ -1,0 +1,29 @@
+"""The Flask application."""
+
+from flask import Flask
+from flask.json.provider import DefaultJSONProvider
+
+from blazarlite.api import hosts, leases, openapi, request_log, versions
+from blazarlite.api.errors import error_reply
+from blazarlite.services.context import Context
+
+MAX_BODY_BYTES = 2**20
+
+
+class _InOrder(DefaultJSONProvider):
+    sort_keys = False
+
+
+def build_api(context: Context) -> Flask:
+    app = Flask("blazarlite.api", static_folder=None)
+    app.json = _InOrder(app)
+    app.url_map.strict_slashes = False
+    app.url_map.merge_slashes = False
+    app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
+    app.extensions["blazarlite"] = context
+    app.register_error_handler(Exception, error_reply)
+    documented = [leases.routes, hosts.routes]
+    for routes in (request_log.hooks, versions.routes, *documented):
+        app.register_blueprint(routes)
+    openapi.serve_document(app, documented)
+    return app

@@ -1,0 +1,41 @@
+"""Wires the settings, database, driver and API together."""
+
+import logging
+
+from flask import Flask
+
+from blazarlite.api.server import build_api
+from blazarlite.config import Settings
+from blazarlite.drivers import Driver
+from blazarlite.drivers.local import LocalDriver
+from blazarlite.errors import InvalidSettings
+from blazarlite.services.context import Context
+from blazarlite.store.database import Clock, Database
+from blazarlite.store.migrate import upgrade
+
+log = logging.getLogger(__name__)
+
+
+def open_context(
+    settings: Settings, clock: Clock | None = None, driver: Driver | None = None
+) -> Context:
+    """Open the database, creating or upgrading its schema as needed."""
+    driver = driver or _driver(settings)
+    database = Database(settings.database, clock)
+    try:
+        if done := upgrade(database):
+            log.info(done)
+    except BaseException:
+        database.close()
+        raise
+    return Context(settings, database, driver)
+
+
+def create_app(context: Context) -> Flask:
+    return build_api(context)
+
+
+def _driver(settings: Settings) -> Driver:
+    if settings.driver.name != "local":
+        raise InvalidSettings(f'driver.name must be "local", not {settings.driver.name!r}')
+    return LocalDriver(settings.driver)

@@ -1,0 +1,15 @@
+"""A resource is a name and a count. Holding a host alone is one more resource."""
+
+from collections.abc import Mapping
+
+SIZES = ("vcpus", "memory_mb", "disk_gb")
+"""The resources that every host has. The planner treats them as it treats any other."""
+
+TENANCY = "hosts"
+WHOLE = 2**40
+"""Every host has this much tenancy. An instance takes one unit and a whole host takes all."""
+
+
+def footprint(size: Mapping[str, int], whole: bool) -> dict[str, int]:
+    """What one slot takes."""
+    return {TENANCY: WHOLE} if whole else {**size, TENANCY: 1}

@@ -1,0 +1,152 @@
+"""Ticks, and the threads on which driver calls run."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from blazarlite.errors import ServiceUnavailable
+from blazarlite.services import lifecycle
+from blazarlite.services.context import Context
+from blazarlite.services.health import poll_if_due
+from blazarlite.services.ledger import refill_if_due
+from blazarlite.services.steps import Job
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.25
+BATCH = 50
+MAX_RUNNING = 500
+MAX_RUNNING_RETRIES = MAX_RUNNING // 2
+_BATCH_WAIT_SECONDS = 0.1
+_RENEW_SECONDS = 2
+_CLAIM_MARGIN_SECONDS = 2
+_STOP_WAIT_SECONDS = 5
+
+
+def tick_inline(context: Context) -> None:
+    """Do all that is due, one call after another on this thread."""
+
+    def run_leases() -> None:
+        jobs: list[Job] = []
+        while jobs or lifecycle.has_due_leases(context, retries=True):
+            jobs = lifecycle.record_and_claim(context, jobs, BATCH, retries=True)
+            for job in jobs:
+                job.run(context.driver, lambda: False)
+
+    _riding_out_faults(lambda: poll_if_due(context, lambda: False))
+    _riding_out_faults(lambda: refill_if_due(context))
+    _riding_out_faults(run_leases)
+
+
+class Scheduler:
+    """Keeps no state that matters: the database says what is due."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._running: list[_Run] = []
+        self._renewed_at = time.monotonic()
+        self._stopping = threading.Event()
+        self._ticker = BackgroundScheduler(
+            timezone=UTC,
+            job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
+        )
+
+    def start(self) -> None:
+        # Apart, so that a slow health program delays no lease.
+        chores: list[tuple[Callable[[], None], float]] = [
+            (self._run_leases, TICK_SECONDS),
+            (lambda: refill_if_due(self._context), 1),
+            (lambda: poll_if_due(self._context, self._stopping.is_set), 1),
+        ]
+        for chore, interval in chores:
+            self._ticker.add_job(
+                _riding_out_faults,
+                "interval",
+                [chore],
+                seconds=interval,
+                next_run_time=datetime.now(UTC),
+            )
+        self._ticker.start()
+
+    def stop(self) -> None:
+        """Give running calls a moment, end the rest, and hand every claim back."""
+        self._stopping.set()
+        if self._ticker.running:
+            self._ticker.shutdown()
+        _wait_for(self._running, _STOP_WAIT_SECONDS)
+        for run in self._running:
+            run.cancel()
+        _wait_for(self._running, 1)
+        if finished := [run.job for run in self._running if not run.is_alive()]:
+            _riding_out_faults(
+                lambda: lifecycle.record_and_claim(self._context, finished, 0, retries=False)
+            )
+
+    def _run_leases(self) -> None:
+        while not self._stopping.is_set():
+            self._renew_claims()
+            finished = [run for run in self._running if not run.is_alive()]
+            busy = [run for run in self._running if run not in finished]
+            limit = min(BATCH, MAX_RUNNING - len(busy))
+            retries = sum(run.job.is_retry for run in busy) < MAX_RUNNING_RETRIES
+            if not finished and not (limit and lifecycle.has_due_leases(self._context, retries)):
+                return
+            asked_at = time.monotonic()
+            jobs = lifecycle.record_and_claim(
+                self._context, [run.job for run in finished], limit, retries
+            )
+            started = [_Run(self._context, job, asked_at) for job in jobs]
+            self._running = busy + started
+            _wait_for(started, _BATCH_WAIT_SECONDS)
+
+    def _renew_claims(self) -> None:
+        asked_at = time.monotonic()
+        if asked_at - self._renewed_at < _RENEW_SECONDS:
+            return
+        if old := [run for run in self._running if asked_at - run.claimed_at >= 1]:
+            to_stop = {job.claim for job in lifecycle.renew(self._context, [r.job for r in old])}
+            for run in old:
+                run.claimed_at = asked_at
+                if run.job.claim in to_stop:
+                    run.cancel()
+        self._renewed_at = asked_at
+
+
+class _Run(threading.Thread):
+    """One job on its own thread. It stops by itself before its claim can lapse."""
+
+    def __init__(self, context: Context, job: Job, claimed_at: float) -> None:
+        super().__init__(daemon=True)
+        self.job = job
+        self.claimed_at = claimed_at
+        self._driver = context.driver
+        self._is_cancelled = False
+        self.start()
+
+    def run(self) -> None:
+        self.job.run(self._driver, self._must_stop)
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+
+    def _must_stop(self) -> bool:
+        if time.monotonic() - self.claimed_at > lifecycle.CLAIM_SECONDS - _CLAIM_MARGIN_SECONDS:
+            self.cancel()
+        return self._is_cancelled
+
+
+def _wait_for(runs: list[_Run], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for run in runs:
+        run.join(max(0, deadline - time.monotonic()))
+
+
+def _riding_out_faults(chore: Callable[[], object]) -> None:
+    try:
+        chore()
+    except ServiceUnavailable as error:
+        log.warning("tick skipped", extra={"error": str(error)})

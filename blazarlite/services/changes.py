@@ -1,0 +1,78 @@
+"""Describing one step to the driver."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from blazarlite.drivers import Change
+from blazarlite.services.aggregates import Occupancy
+from blazarlite.services.steps import Action, Step
+from blazarlite.services.views import View, bound_host_view
+from blazarlite.store.models import Binding, BindingState, Reservation
+from blazarlite.store.transaction import Reading
+
+
+def describe(
+    tx: Reading,
+    occupancy: Occupancy,
+    lease: View,
+    action: Action,
+    reservation: Reservation,
+    subject: Sequence[Binding],
+    reason: str,
+) -> Step:
+    staying = [
+        each
+        for each in reservation.bindings
+        if each.state != BindingState.RELEASING or (action == Action.WARN and _ran_to_end(tx, each))
+    ]
+    leaving = subject if action in (Action.RELEASE, Action.CLEAN_UP) else []
+    added = [each for each in subject if action == Action.BIND and not each.confirmed]
+    held = reservation.held(tx.now)
+    slots = {each: min(each.slots, held.get(each.host_id, each.slots)) for each in staying}
+    slots |= {each: each.slots for each in leaving}
+    change = Change(
+        lease=lease,
+        reservation=lease["reservations"][reservation.position],
+        hosts=host_names(tx, staying),
+        added=host_names(tx, added),
+        removed=host_names(tx, leaving),
+        host_details=[
+            bound_host_view(tx.fleet, each, count, reservation.spec)
+            for each, count in slots.items()
+        ],
+        others=_others(tx, occupancy, slots),
+        generation=reservation.lease.generation,
+        reason=reason,
+    )
+    return Step(action, reservation.id, {each.host_id: slots[each] for each in subject}, change)
+
+
+def host_names(tx: Reading, bindings: Iterable[Binding]) -> list[str]:
+    return [tx.fleet.hosts[host_id].name for host_id in sorted(each.host_id for each in bindings)]
+
+
+def _ran_to_end(tx: Reading, binding: Binding) -> bool:
+    """A warning that comes late still names the hosts that are about to be released."""
+    reservation = binding.reservation
+    return binding.confirmed and any(
+        each.host_id == binding.host_id and each.end_at == reservation.lease.end_at <= tx.now
+        for each in reservation.allocations
+    )
+
+
+def _others(tx: Reading, occupancy: Occupancy, bindings: Iterable[Binding]) -> list[View]:
+    hosts = defaultdict(list)
+    for binding in bindings:
+        for other in occupancy.others(binding.reservation, binding.host_id):
+            view = bound_host_view(tx.fleet, other, other.slots, other.reservation.spec)
+            hosts[other.reservation].append(view)
+    return [
+        {
+            "id": other.uuid,
+            "lease_id": other.lease.uuid,
+            "project_id": other.lease.project_id,
+            "user_id": other.lease.user_id,
+            "hosts": views,
+        }
+        for other, views in hosts.items()
+    ]

@@ -1,0 +1,170 @@
+"""Replacing slots that were lost with a host, and refilling what is owed."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import contains_eager
+
+from blazarlite.config import Settings
+from blazarlite.planner.arrays import Slots
+from blazarlite.planner.placement import top_up
+from blazarlite.planner.usage import FOREVER
+from blazarlite.services.aggregates import bindings_on
+from blazarlite.services.holding import hold, usage_without, wake
+from blazarlite.services.specs import demand_of
+from blazarlite.store.models import Allocation, FailedBy, Host, Lease, Reservation
+from blazarlite.store.queries import among, is_live
+from blazarlite.store.transaction import Writing
+
+
+@dataclass(frozen=True)
+class Healed:
+    moved: Sequence[Reservation] = ()
+    missing: Sequence[Reservation] = ()
+
+
+def fail_hosts(
+    tx: Writing, settings: Settings, reasons: Mapping[int, str], cause: FailedBy
+) -> Healed:
+    """Mark hosts, given by id, as failed, and heal what they carry."""
+    hosts = tx.session.scalars(select(Host).where(among(Host.id, reasons))).all()
+    changed = [host for host in hosts if host.failures.get(cause) != reasons[host.id]]
+    for host in changed:
+        host.failures = {**host.failures, cause: reasons[host.id]}
+    if not changed:
+        return Healed()
+    tx.hosts_changed(changed)
+    affected = holders_of(tx, reasons)
+    _wake_bound_leases(tx, reasons)
+    return _mend(tx, settings, affected)
+
+
+def clear_failures(tx: Writing, hosts: Iterable[Host], causes: Collection[str]) -> None:
+    changed = [host for host in hosts if host.failures.keys() & causes]
+    for host in changed:
+        host.failures = {key: text for key, text in host.failures.items() if key not in causes}
+    if changed:
+        tx.hosts_changed(changed)
+        _wake_bound_leases(tx, [host.id for host in changed])
+
+
+def refill(tx: Writing, settings: Settings) -> Healed:
+    """Give whatever this transaction has freed to the reservations that are owed slots."""
+    if not tx.freed or tx.refill_at is None:
+        tx.freed.clear()
+        return Healed()
+    owed = _unfinished(tx, Reservation.owed.is_(True))
+    moved: list[Reservation] = []
+    while tx.freed:
+        start, until = min(each[0] for each in tx.freed), max(each[1] for each in tx.freed)
+        tx.freed.clear()
+        could_gain = [
+            each
+            for each in owed
+            if each.owed
+            and each.lease.start_at < until
+            and each.lease.end_at + each.spec.cleaning_seconds > start
+        ]
+        moved += _mend(tx, settings, could_gain).moved
+    if any(each.owed for each in owed):
+        _schedule_refill(tx)
+    else:
+        tx.set_refill_at(None)
+    return Healed(moved, [each for each in owed if each.missing_resources])
+
+
+def holders_of(tx: Writing, host_ids: Collection[int]) -> Sequence[Reservation]:
+    holding = select(Allocation.reservation_id).where(
+        among(Allocation.host_id, host_ids), is_live(tx.now)
+    )
+    return _unfinished(tx, Reservation.id.in_(holding))
+
+
+def flag_shortage(tx: Writing, reservation: Reservation) -> None:
+    working = sum(
+        slots
+        for host_id, slots in reservation.held(tx.now).items()
+        if tx.fleet.hosts[host_id].failed_by <= {FailedBy.RELEASE}
+    )
+    missing = working < reservation.spec.minimum
+    if missing != reservation.missing_resources:
+        reservation.lease.updated_at = tx.now
+    reservation.owed = reservation.missing_resources = missing
+    if missing and tx.refill_at is None:
+        tx.set_refill_at(tx.now)
+
+
+def _mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) -> Healed:
+    before = {each: each.held(tx.now) for each in reservations}
+    for reservation in reservations:
+        kept = _slots_to_keep(tx, settings, reservation)
+        _top_up(tx, reservation, kept, reservation.spec.minimum)
+    # Optional hosts are replaced only once every reservation has had its minimum.
+    for reservation in reservations:
+        _top_up(tx, reservation, reservation.held(tx.now), sum(before[reservation].values()))
+
+    moved = []
+    for reservation in reservations:
+        flag_shortage(tx, reservation)
+        held = reservation.held(tx.now)
+        gained = any(slots > before[reservation].get(host, 0) for host, slots in held.items())
+        if gained:
+            moved.append(reservation)
+        lost_an_extra = held != before[reservation] and not reservation.missing_resources
+        if (gained or lost_an_extra) and reservation.lease.start_at <= tx.now:
+            reservation.resources_changed = True
+    return Healed(moved, [each for each in reservations if each.missing_resources])
+
+
+def _slots_to_keep(tx: Writing, settings: Settings, reservation: Reservation) -> Slots:
+    at_work = {binding.host_id for binding in reservation.bindings if binding.confirmed}
+    kept = {}
+    for host_id, slots in reservation.held(tx.now).items():
+        failed_by = tx.fleet.hosts[host_id].failed_by
+        # Someone else's stuck release is no reason to move running work.
+        may_stay = not settings.leases.heal_active or failed_by == {FailedBy.RELEASE}
+        if not failed_by or (host_id in at_work and may_stay):
+            kept[host_id] = slots
+    return kept
+
+
+def _top_up(tx: Writing, reservation: Reservation, kept: Slots, target: int) -> None:
+    lease = reservation.lease
+    if sum(kept.values()) < target:
+        demand = demand_of(
+            reservation.spec,
+            max(lease.start_at, tx.now),
+            lease.end_at,
+            maximum=target,
+            held=kept,
+            anchored=lease.start_at <= tx.now,
+        )
+        kept = top_up(tx.fleet, usage_without(tx, reservation), demand)
+    hold(tx, reservation, kept)
+
+
+def _unfinished(tx: Writing, chosen: ColumnElement[bool]) -> Sequence[Reservation]:
+    """Active ones first, and then by start."""
+    found = tx.session.scalars(
+        select(Reservation)
+        .join(Lease)
+        .options(contains_eager(Reservation.lease))
+        .where(chosen, Lease.end_at > tx.now)
+        .order_by(Lease.start_at, Reservation.id)
+    )
+    return [each for each in found if not each.lease.is_over(tx.now)]
+
+
+def _schedule_refill(tx: Writing) -> None:
+    """Time alone makes room only when an allocation runs out."""
+    ends = tx.usage.within(tx.now, FOREVER).until
+    tx.set_refill_at(int(ends.min(initial=FOREVER)))
+
+
+def _wake_bound_leases(tx: Writing, host_ids: Collection[int]) -> None:
+    """What a lease waits for depends on its hosts' state, and a sound host is worth a new try."""
+    for binding in bindings_on(tx, host_ids):
+        if not tx.fleet.hosts[binding.host_id].failed_by:
+            binding.retry_at = 0
+        wake(tx, binding.reservation.lease)

@@ -1,0 +1,94 @@
+"""A host as users see it, and a host's fields applied to its row."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from blazarlite.config import Settings
+from blazarlite.dates import stamp_text
+from blazarlite.errors import InvalidInput
+from blazarlite.planner.resources import SIZES
+from blazarlite.services.limits import MAX_NUMBERED, MAX_PROPERTIES, MAX_RESOURCES
+from blazarlite.services.specs import extra_resources
+from blazarlite.services.views import View
+from blazarlite.store.models import Host
+
+DETAILS = ("service_name", "hypervisor_type", "hypervisor_version", "cpu_info", "availability_zone")
+
+
+def host_view(host: Host, hidden: frozenset[str]) -> View:
+    failed = bool(host.failures)
+    return {
+        "id": str(host.id),
+        "hypervisor_hostname": host.name,
+        **dict.fromkeys(DETAILS),
+        "service_name": host.name,
+        **host.details,
+        "vcpus": host.size["vcpus"],
+        "memory_mb": host.size["memory_mb"],
+        "local_gb": host.size["disk_gb"],
+        "resources": extra_resources(host.size),
+        "status": "failed" if failed else "enabled" if host.enabled else "disabled",
+        "enabled": host.enabled,
+        "failed": failed,
+        "failed_reason": "; ".join(host.failures.values()) or None,
+        "reservable": host.enabled and not failed,
+        "trust_id": None,
+        "created_at": stamp_text(host.created_at),
+        "updated_at": stamp_text(host.updated_at),
+        **{name: value for name, value in host.properties.items() if name not in hidden},
+    }
+
+
+def new_host(host_id: int, fields: Mapping[str, Any], where: str, now: int) -> Host:
+    for name in ("vcpus", "memory_mb"):
+        if fields.get(name) is None:
+            raise InvalidInput(f"{where}{name}: is required for a new host")
+    return Host(
+        id=host_id,
+        size=dict.fromkeys(SIZES, 0),
+        details={},
+        properties={},
+        enabled=True,
+        failures={},
+        created_at=now,
+    )
+
+
+def apply_fields(host: Host, fields: Mapping[str, Any], where: str, settings: Settings) -> bool:
+    """Merge the fields in, where null removes. True if that changed the host."""
+    sizes = {name: fields[name] or 0 for name in SIZES if name in fields}
+    resources = fields.get("resources", {})
+    if resources is None:
+        resources = dict.fromkeys(extra_resources(host.size))
+    name = fields.get("name", host.name)
+    details = _merged(host.details, {key: fields[key] for key in DETAILS if key in fields})
+    if details.get("service_name", "") == host.name:
+        del details["service_name"]
+    values = {
+        "name": name,
+        "size": _merged(host.size, sizes | resources),
+        "details": details,
+        "properties": _merged(host.properties, fields.get("properties", {})),
+        "enabled": fields.get("enabled", host.enabled),
+    }
+    _check_limits(values, where, settings)
+    changed = {key: value for key, value in values.items() if getattr(host, key) != value}
+    for key, value in changed.items():
+        setattr(host, key, value)
+    return bool(changed)
+
+
+def _merged(old: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in {**old, **changes}.items() if value is not None}
+
+
+def _check_limits(values: Mapping[str, Any], where: str, settings: Settings) -> None:
+    if len(values["properties"]) > MAX_PROPERTIES:
+        raise InvalidInput(f"{where}properties: a host may have {MAX_PROPERTIES}")
+    if len(values["size"]) - len(SIZES) > MAX_RESOURCES:
+        raise InvalidInput(f"{where}resources: a host may have {MAX_RESOURCES}")
+    for name in map(str.lower, settings.driver.numbered):
+        if values["size"].get(name, 0) > MAX_NUMBERED:
+            raise InvalidInput(
+                f"{where}resources.{name}: a host may have {MAX_NUMBERED} of a numbered resource"
+            )

@@ -1,0 +1,46 @@
+"""Finding and listing leases."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import subqueryload
+
+from blazarlite.errors import Forbidden, NotFound
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.limits import one_line
+from blazarlite.services.views import View, lease_view
+from blazarlite.store.models import Lease, Reservation
+from blazarlite.store.transaction import Reading
+
+_BY_UUID = select(Lease).where(Lease.uuid == bindparam("uuid"), Lease.deleted_at.is_(None))
+
+
+def find_lease(tx: Reading, caller: Caller, lease_id: str) -> Lease:
+    lease_id = one_line(lease_id, longest=64)
+    lease = tx.session.scalar(_BY_UUID, {"uuid": lease_id.lower()})
+    if lease is None:
+        raise NotFound(f"There is no lease {lease_id}.")
+    if not caller.sees(lease.project_id):
+        raise Forbidden("The lease belongs to another project.")
+    return lease
+
+
+def get_lease(context: Context, caller: Caller, lease_id: str) -> View:
+    with context.database.read() as tx:
+        return lease_view(tx, find_lease(tx, caller, lease_id))
+
+
+def list_leases(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
+    """Oldest first, in a fixed number of queries."""
+    chosen = select(Lease).where(Lease.deleted_at.is_(None)).order_by(Lease.id)
+    if not caller.is_admin:
+        chosen = chosen.where(Lease.project_id == caller.project_id)
+    for name in query.keys() & {"status", "name", "project_id", "user_id"}:
+        chosen = chosen.where(getattr(Lease, name) == query[name])
+    children = subqueryload(Lease.reservations).options(
+        subqueryload(Reservation.allocations), subqueryload(Reservation.bindings)
+    )
+    with context.database.read() as tx:
+        return [lease_view(tx, lease) for lease in tx.session.scalars(chosen.options(children))]

@@ -1,0 +1,28 @@
+"""The write transaction in which capacity is given and taken."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from blazarlite.planner.usage import FOREVER
+from blazarlite.services.context import Context
+from blazarlite.services.healing import refill
+from blazarlite.store.transaction import Writing
+
+
+@contextmanager
+def changing(context: Context) -> Iterator[Writing]:
+    """What is owed is refilled first and last, so that no new request gets ahead of it."""
+    with context.database.write() as tx:
+        if tx.refill_at is not None and tx.refill_at <= tx.now:
+            tx.freed.append((tx.now, FOREVER))
+            refill(tx, context.settings)
+        yield tx
+        refill(tx, context.settings)
+
+
+def refill_if_due(context: Context) -> None:
+    with context.database.read() as tx:
+        is_due = tx.head.refill_at is not None and tx.head.refill_at <= tx.now
+    if is_due:
+        with changing(context):
+            pass

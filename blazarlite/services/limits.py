@@ -1,0 +1,29 @@
+"""The limits on input that the documentation states."""
+
+import re
+
+MAX_NUMBER = 2**40
+MAX_SLOTS = 100_000
+MAX_RESERVATIONS = 100
+MAX_NAME = 255
+MAX_TEXT = 16_384
+MAX_PROPERTIES = 500
+MAX_RESOURCES = 64
+MAX_NUMBERED = 4096
+MAX_YEARS = 100
+MAX_AHEAD_SECONDS = MAX_YEARS * 31_557_600
+
+_NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def text_problem(text: str, shortest: int = 1, longest: int = MAX_NAME) -> str | None:
+    if len(text) > longest or len(text.strip()) < shortest:
+        return f"must be {shortest} to {longest} characters"
+    if _NOT_TEXT.search(text):
+        return "must be valid Unicode without control characters"
+    return None
+
+
+def one_line(text: str, longest: int = 500) -> str:
+    """Text from outside, made fit to store and show."""
+    return " ".join(_NOT_TEXT.sub(" ", text[:longest]).split())

@@ -1,0 +1,212 @@
+"""Closing the gap between what a lease holds and what is bound.
+
+Starting, growing, healing, ending and deleting are all this one step.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from blazarlite.services.aggregates import Occupancy
+from blazarlite.services.changes import describe, host_names
+from blazarlite.services.steps import Action, Step
+from blazarlite.services.views import View, lease_view
+from blazarlite.store.models import (
+    FINAL_STATUSES,
+    Binding,
+    BindingState,
+    EventStatus,
+    Lease,
+    LeaseStatus,
+    Reservation,
+)
+from blazarlite.store.transaction import Writing
+
+WAITING_RECHECK_SECONDS = 5
+
+
+class Reconcile:
+    def __init__(self, tx: Writing, occupancy: Occupancy, lease: Lease) -> None:
+        self._tx, self._occupancy, self._lease = tx, occupancy, lease
+        self._now = tx.now
+        self.is_over = lease.is_over(tx.now)
+        self._awaited: list[str] = []
+
+    def steps(self) -> list[Step]:
+        """Record the intent, bring the status up to date, and say which calls are due."""
+        lease = self._lease
+        if not self.is_over and lease.start_at > self._now:
+            lease.next_run_at = lease.start_at
+            return []
+        before = (lease.status, lease.trouble, lease.before_end_event)
+        for reservation in lease.reservations:
+            self._align(reservation)
+        (self._wind_down if self.is_over else self._start_up)()
+        self._follow_before_end()
+        lease.waiting, lease.trouble = bool(self._awaited), self._trouble()
+        if before != (lease.status, lease.trouble, lease.before_end_event):
+            lease.updated_at = self._now
+
+        steps = [*self._binds(), *self._warnings(), *self._releases()] or self._clean_up()
+        retries = [each.retry_at for each in self._open_calls() if each.attempts]
+        lease.retrying = bool(retries) and min(retries) < (self.next_event_at or min(retries) + 1)
+        recheck = [self._now + WAITING_RECHECK_SECONDS] if self._awaited else []
+        upcoming = [*retries, *recheck, *filter(None, [self.next_event_at])]
+        lease.next_run_at = self._now if steps else min(upcoming, default=None)
+        return steps
+
+    @property
+    def next_event_at(self) -> int | None:
+        lease = self._lease
+        if self.is_over:
+            return None
+        return lease.before_end_at if lease.before_end_at > self._now else lease.end_at
+
+    def _align(self, reservation: Reservation) -> None:
+        wanted = {} if self.is_over else reservation.held(self._now)
+        bindings = {each.host_id: each for each in reservation.bindings}
+        for host_id, binding in bindings.items():
+            if host_id not in wanted and binding.state != BindingState.RELEASING:
+                binding.state = BindingState.RELEASING
+                binding.forget_failures()
+        for host_id, slots in wanted.items():
+            if not self._intend(reservation, host_id, slots, bindings.get(host_id)):
+                self._awaited.append(self._tx.fleet.hosts[host_id].name)
+
+    def _intend(
+        self, reservation: Reservation, host_id: int, slots: int, binding: Binding | None
+    ) -> bool:
+        """The host enters the aggregate before the driver hears of it. False if it must wait."""
+        if binding and binding.state == BindingState.RELEASING:
+            return False
+        grows = binding is None or slots > binding.slots
+        if grows and not self._occupancy.has_room(reservation, host_id, slots):
+            return False
+        if binding is None:
+            binding = Binding(host_id=host_id, slots=0, devices={}, confirmed=False)
+            binding.forget_failures()
+            reservation.bindings.append(binding)
+            self._occupancy.add(binding)
+        devices = self._occupancy.number(reservation, host_id, slots, binding.devices)
+        if (slots, devices) != (binding.slots, binding.devices):
+            # Slots that it gives up stay counted until the driver has taken them back.
+            binding.slots, binding.devices = max(slots, binding.slots), devices
+            binding.state = BindingState.BINDING
+        return True
+
+    def _start_up(self) -> None:
+        lease = self._lease
+        if lease.status == LeaseStatus.ACTIVE:
+            return
+        if self._awaited or self._bindings(BindingState.BINDING):
+            lease.status, lease.start_event = LeaseStatus.STARTING, EventStatus.IN_PROGRESS
+        else:
+            lease.status, lease.start_event = LeaseStatus.ACTIVE, EventStatus.DONE
+
+    def _wind_down(self) -> None:
+        lease = self._lease
+        if lease.status == LeaseStatus.PENDING:
+            lease.verdict = "The lease ended before it could be started; nothing was bound."
+            lease.start_event = EventStatus.DONE
+        elif lease.status == LeaseStatus.STARTING:
+            lease.verdict = f"The lease ended before its start was done. {lease.trouble or ''}"
+            lease.verdict, lease.start_event = lease.verdict.strip(), EventStatus.ERROR
+        # A warning that is due still comes before the release, but it gets one try.
+        was_at_work = lease.start_event == EventStatus.DONE and not lease.verdict
+        for reservation in self._unwarned():
+            if not was_at_work or lease.deleted_at is not None or reservation.attempts:
+                reservation.warned_round = lease.before_end_round
+        if lease.status not in FINAL_STATUSES:
+            releasing = self._bindings(BindingState.RELEASING)
+            is_busy = self._unwarned() or not all(map(self._is_on_failed_host, releasing))
+            lease.status = LeaseStatus.TERMINATING if is_busy else LeaseStatus.TERMINATED
+
+    def _follow_before_end(self) -> None:
+        lease = self._lease
+        if not self._unwarned():
+            has_failed = any(each.error for each in lease.reservations)
+            lease.before_end_event = EventStatus.ERROR if has_failed else EventStatus.DONE
+        elif self.is_over or (
+            lease.status == LeaseStatus.ACTIVE and lease.before_end_at <= self._now
+        ):
+            lease.before_end_event = EventStatus.IN_PROGRESS
+
+    def _trouble(self) -> str | None:
+        for state, doing in (
+            (BindingState.BINDING, "Binding"),
+            (BindingState.RELEASING, "Releasing"),
+        ):
+            if failing := [each for each in self._bindings(state) if each.error]:
+                names = host_names(self._tx, failing)
+                return f"{doing} {_some(names)} failed and is tried again: {failing[0].error}"
+        if self._awaited:
+            return f"Waiting for an earlier release on {_some(self._awaited)}."
+        errors = (each.error for each in self._lease.reservations if each.error)
+        return next((f"before_end failed: {error}" for error in errors), None)
+
+    def _binds(self) -> Iterator[Step]:
+        reason = "start" if self._lease.status == LeaseStatus.STARTING else "change"
+        for reservation in self._lease.reservations:
+            unbound = [each for each in reservation.bindings if each.state == BindingState.BINDING]
+            if any(each.retry_at <= self._now for each in unbound):
+                yield self._step(Action.BIND, reservation, unbound, reason)
+
+    def _warnings(self) -> Iterator[Step]:
+        if self._lease.before_end_event == EventStatus.IN_PROGRESS:
+            for reservation in self._unwarned():
+                if reservation.retry_at <= self._now:
+                    yield self._step(Action.WARN, reservation, [], "before_end")
+
+    def _releases(self) -> Iterator[Step]:
+        due = defaultdict(list)
+        for binding in self._due_releases():
+            if not self._is_on_failed_host(binding):
+                due[binding.reservation].append(binding)
+        for reservation, bindings in due.items():
+            yield self._step(Action.RELEASE, reservation, bindings, self._release_reason())
+
+    def _clean_up(self) -> list[Step]:
+        """One failed host at a time, so that a dead one holds up no other."""
+        first = min(self._due_releases(), key=lambda each: each.retry_at, default=None)
+        if first is None:
+            return []
+        return [self._step(Action.CLEAN_UP, first.reservation, [first], self._release_reason())]
+
+    def _release_reason(self) -> str:
+        if self._lease.status == LeaseStatus.ERROR:
+            return "error"
+        if self._lease.deleted_at is not None:
+            return "delete"
+        return "end" if self.is_over else "change"
+
+    def _step(
+        self, action: Action, reservation: Reservation, subject: Sequence[Binding], reason: str
+    ) -> Step:
+        return describe(self._tx, self._occupancy, self._view, action, reservation, subject, reason)
+
+    @cached_property
+    def _view(self) -> View:
+        return lease_view(self._tx, self._lease)
+
+    def _bindings(self, state: BindingState) -> list[Binding]:
+        reservations = self._lease.reservations
+        return [each for owner in reservations for each in owner.bindings if each.state == state]
+
+    def _due_releases(self) -> list[Binding]:
+        releasing = self._bindings(BindingState.RELEASING)
+        return [each for each in releasing if each.retry_at <= self._now]
+
+    def _unwarned(self) -> list[Reservation]:
+        lease = self._lease
+        return [each for each in lease.reservations if each.warned_round < lease.before_end_round]
+
+    def _open_calls(self) -> list[Binding | Reservation]:
+        unsettled = self._bindings(BindingState.BINDING) + self._bindings(BindingState.RELEASING)
+        return [*unsettled, *self._unwarned()]
+
+    def _is_on_failed_host(self, binding: Binding) -> bool:
+        return bool(self._tx.fleet.hosts[binding.host_id].failed_by)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

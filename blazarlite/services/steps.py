@@ -1,0 +1,65 @@
+"""The driver calls that one reconcile of a lease makes, outside any transaction."""
+
+import logging
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from blazarlite.drivers import BrokenHosts, Cancelled, Change, Driver, DriverError
+from blazarlite.planner.arrays import Slots
+from blazarlite.services.limits import one_line
+
+log = logging.getLogger(__name__)
+
+
+class Action(Enum):
+    BIND = auto()
+    WARN = auto()
+    RELEASE = auto()
+    CLEAN_UP = auto()
+    """The release of a failed host, for which nothing else waits."""
+
+
+@dataclass
+class Step:
+    action: Action
+    reservation_id: int
+    slots: Slots
+    """The hosts that the call is about."""
+    change: Change
+    error: str | None = None
+    blamed: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Job:
+    lease_id: int
+    claim: str
+    generation: int
+    before_end_round: int
+    is_retry: bool
+    was_over: bool
+    next_event_at: int | None
+    steps: list[Step]
+    current: Step | None = None
+
+    def run(self, driver: Driver, cancelled: Cancelled) -> None:
+        """Make every call, whichever fail, and note how each went."""
+        calls = {Action.BIND: driver.on_start, Action.WARN: driver.on_before_end}
+        for step in self.steps:
+            self.current = step
+            try:
+                if cancelled():
+                    raise DriverError("interrupted")
+                calls.get(step.action, driver.on_end)(step.change, cancelled)
+            except Exception as error:
+                step.error = one_line(str(error)) or type(error).__name__
+                step.blamed = error.names if isinstance(error, BrokenHosts) else []
+                log.warning(
+                    "driver call failed",
+                    extra={
+                        "action": step.action.name.lower(),
+                        "lease_id": step.change.lease["id"],
+                        "error": step.error,
+                    },
+                    exc_info=not isinstance(error, DriverError),
+                )

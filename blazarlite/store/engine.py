@@ -1,0 +1,90 @@
+"""All that differs between connecting to SQLite and to PostgreSQL."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from blazarlite.errors import InvalidSettings, ServiceUnavailable
+
+LOCK_TIMEOUT_SECONDS = 20
+_STALLED_WRITER_SECONDS = 15
+"""PostgreSQL ends a transaction that is idle this long, so that a frozen process blocks nobody."""
+
+_EXAMPLES = "sqlite:///blazarlite.db or postgresql://user@host/name"
+
+
+def open_engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        raise InvalidSettings(f"database must be a URL such as {_EXAMPLES}") from None
+    if url.get_backend_name() == "sqlite":
+        return _sqlite(url)
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return _postgresql(url)
+    raise InvalidSettings(f"database {url.get_backend_name()!r} is not supported; use {_EXAMPLES}")
+
+
+def sqlite_path(engine: Engine) -> Path | None:
+    return Path(str(engine.url.database)) if engine.name == "sqlite" else None
+
+
+@contextmanager
+def file_lock(database: Path | None) -> Iterator[None]:
+    """SQLite's own lock has waiters sleep and poll; this one hands over at once."""
+    with ExitStack() as stack:
+        if database:
+            try:
+                fcntl.flock(stack.enter_context(Path(f"{database}.lock").open("a")), fcntl.LOCK_EX)
+            except OSError as error:
+                raise ServiceUnavailable(
+                    f"The database {database} cannot be locked: {error.strerror}"
+                ) from error
+        yield
+
+
+def _sqlite(url: URL) -> Engine:
+    if url.host or url.database in (None, "", ":memory:"):
+        raise InvalidSettings("database must name a file, as in sqlite:///blazarlite.db")
+    engine = create_engine(
+        URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve())),
+        connect_args={"isolation_level": None, "timeout": LOCK_TIMEOUT_SECONDS},
+        max_overflow=-1,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute("PRAGMA synchronous=FULL")
+        connection.execute("PRAGMA foreign_keys=ON")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    return engine
+
+
+def _postgresql(url: URL) -> Engine:
+    options = (
+        f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s"
+        f" -c idle_in_transaction_session_timeout={_STALLED_WRITER_SECONDS}s"
+        f" {url.query.get('options', '')}"
+    )
+    defaults = {"connect_timeout": "5", "tcp_user_timeout": "20000", "client_encoding": "utf8"}
+    try:
+        return create_engine(
+            url.set(
+                drivername="postgresql+psycopg",
+                query={**defaults, **url.query, "options": options},
+            ),
+            pool_pre_ping=True,
+            pool_timeout=LOCK_TIMEOUT_SECONDS,
+        )
+    except ImportError:
+        raise InvalidSettings(
+            "PostgreSQL needs psycopg: install blazarlite with its [postgres] extra"
+        ) from None

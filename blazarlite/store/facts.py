@@ -1,0 +1,45 @@
+"""Rows as the values that the planner takes."""
+
+from typing import Any
+
+from blazarlite.planner.fleet import HostFacts
+from blazarlite.planner.resources import SIZES, footprint
+from blazarlite.planner.usage import Hold
+
+
+def host_facts(host: Any) -> HostFacts:
+    """From a `Host`, or a row with its columns."""
+    fields = {
+        "id": host.id,
+        "name": host.name,
+        "hypervisor_hostname": host.name,
+        "service_name": host.name,
+        "local_gb": host.size["disk_gb"],
+        **host.details,
+        **{
+            name if name in SIZES else f"resources.{name}": count
+            for name, count in host.size.items()
+        },
+    }
+    return HostFacts(
+        id=host.id,
+        name=host.name,
+        size=host.size,
+        keys={**host.properties, **{key: str(value) for key, value in fields.items()}},
+        enabled=host.enabled,
+        failed_by=frozenset(host.failures),
+        deleted=host.deleted_at is not None,
+    )
+
+
+def hold(allocation: Any) -> Hold:
+    """From an `Allocation`, or a row with its columns."""
+    return Hold(
+        allocation.id,
+        allocation.reservation_id,
+        allocation.host_id,
+        allocation.start_at,
+        allocation.held_until,
+        allocation.slots,
+        footprint(allocation.size, allocation.whole),
+    )

@@ -1,0 +1,104 @@
+"""Creating, upgrading and copying the database."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, func, inspect, select
+
+from blazarlite.errors import BlazarliteError, InvalidSettings
+from blazarlite.store.database import Database, unavailable_on_faults
+
+_PACKAGE = Path(__file__).parent.parent
+# Inside the package when installed from a wheel, and beside it in a checkout.
+_SCRIPTS = next(
+    path for top in (_PACKAGE, _PACKAGE.parent) if (path := top / "migrations").is_dir()
+)
+_UPGRADE_LOCK = 0x626C617A
+
+
+def upgrade(database: Database, scripts: Path = _SCRIPTS) -> str | None:
+    """Bring the schema up to date, all or nothing. Says what it did, if anything."""
+    config = Config()
+    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    directory = ScriptDirectory.from_config(config)
+    newest = directory.get_current_head()
+    with unavailable_on_faults():
+        if database.path is None or database.path.exists():
+            with database.engine.connect() as connection:
+                if _revision(connection, directory) == newest:
+                    return None
+        with database.queue_for_writing(), database.engine.connect() as connection:
+            # The connection's settings change, so it must not return to the pool.
+            _lock_for_upgrade(connection)
+            connection.detach()
+            found = _revision(connection, directory)
+            if found == newest:
+                return None
+            copy = Path(f"{database.path}.before-{newest}") if database.path and found else None
+            if copy:
+                copy.unlink(missing_ok=True)
+                backup(database, copy)
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+            if database.path and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise InvalidSettings("The upgrade would break a foreign key; nothing was changed.")
+            connection.commit()
+    if found is None:
+        return f"Created the database, at schema {newest}."
+    return f"Upgraded from schema {found} to {newest}." + (f" The old is {copy}." if copy else "")
+
+
+def backup(database: Database, target: Path) -> None:
+    """Copy a SQLite database as of one instant, while others go on writing."""
+    if database.path is None:
+        raise BlazarliteError("Only SQLite is backed up this way; use pg_dump for PostgreSQL.")
+    if not database.path.is_file():
+        raise BlazarliteError(f"There is no database at {database.path}.")
+    if target.exists():
+        raise BlazarliteError(f"{target} exists already; choose another name.")
+    partial = Path(f"{target}.partial")
+    try:
+        partial.unlink(missing_ok=True)
+        partial.touch(mode=0o600)
+        try:
+            with (
+                closing(sqlite3.connect(database.path)) as source,
+                closing(sqlite3.connect(partial)) as copy,
+            ):
+                source.backup(copy)
+            partial.rename(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", error)
+        raise BlazarliteError(f"Cannot write {target}: {cause}") from error
+
+
+def _revision(connection: Connection, directory: ScriptDirectory) -> str | None:
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found is None and set(inspect(connection).get_table_names()) - {"alembic_version"}:
+        raise InvalidSettings("The database holds another program's tables; it was left untouched.")
+    if found and found not in {script.revision for script in directory.walk_revisions()}:
+        raise InvalidSettings(
+            f"The database has schema {found}, from a newer release or another program;"
+            " it was left untouched."
+        )
+    return found
+
+
+def _lock_for_upgrade(connection: Connection) -> None:
+    if connection.engine.name == "sqlite":
+        # Neither takes effect inside a transaction. With foreign keys on, rebuilding a table
+        # would delete its children.
+        cursor = connection.connection.cursor()
+        cursor.execute("PRAGMA journal_mode=WAL")
+        cursor.execute("PRAGMA foreign_keys=OFF")
+        cursor.close()
+    else:
+        connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
+        connection.execute(select(func.pg_advisory_xact_lock(_UPGRADE_LOCK)))

@@ -1,0 +1,88 @@
+"""This process's copy of the hosts and unfinished allocations. Dropping it loses nothing."""
+
+import threading
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, bindparam, select
+
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.usage import Usage
+from blazarlite.store.facts import hold, host_facts
+from blazarlite.store.models import Allocation, Host, PrivateProperty
+
+_ROWS_AT_ONCE = 20_000
+_FORGET_AFTER_SECONDS = 60
+_CHANGED_HOSTS = select(Host.__table__).where(Host.revision > bindparam("since"))
+_CHANGED_ALLOCATIONS = select(Allocation.__table__).where(Allocation.revision > bindparam("since"))
+_UNFINISHED = select(Allocation.__table__).where(Allocation.held_until > bindparam("now"))
+
+
+@dataclass(frozen=True)
+class FleetSnapshot:
+    revision: int = -1
+    fleet: Fleet = field(default_factory=lambda: Fleet({}))
+    private_keys: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class UsageSnapshot:
+    revision: int
+    now: int
+    usage: Usage
+
+
+class Snapshots:
+    """Advances from committed rows only, to the revision asked for unless it is past that."""
+
+    def __init__(self) -> None:
+        self._fleet = FleetSnapshot()
+        self._usage: UsageSnapshot | None = None
+        self._advancing = threading.RLock()
+
+    @property
+    def is_cold(self) -> bool:
+        return self._usage is None
+
+    def drop(self) -> None:
+        self._fleet, self._usage = FleetSnapshot(), None
+
+    def drop_if_past(self, revision: int) -> None:
+        """The ledger is behind this copy only if it was restored from a backup."""
+        usage = self._usage
+        if max(self._fleet.revision, usage.revision if usage else 0) > revision:
+            self.drop()
+
+    def fleet(self, connection: Connection, revision: int) -> FleetSnapshot:
+        with self._advancing:
+            known = self._fleet
+            # A reader that began before the last change can use newer hosts: none ever vanish.
+            if known.revision < revision:
+                rows = connection.execute(_CHANGED_HOSTS, {"since": known.revision})
+                fleet = known.fleet.updated(map(host_facts, rows))
+                private_keys = frozenset(connection.scalars(select(PrivateProperty.name)))
+                self._fleet = known = FleetSnapshot(revision, fleet, private_keys)
+            return known
+
+    def ledger(
+        self, connection: Connection, revision: int, fleet_revision: int, now: int
+    ) -> tuple[FleetSnapshot, Usage]:
+        """Both at once, so that the fleet has every host that the usage names."""
+        with self._advancing:
+            hosts = self.fleet(connection, fleet_revision)
+            known = self._usage
+            # A clock that was set back needs rows that have been forgotten.
+            if known is None or now < known.now - _FORGET_AFTER_SECONDS:
+                known = _load(connection, revision, now)
+            if known.revision < revision:
+                rows = connection.execute(_CHANGED_ALLOCATIONS, {"since": known.revision})
+                usage = known.usage.updated(list(map(hold, rows)), now - _FORGET_AFTER_SECONDS)
+                known = UsageSnapshot(revision, max(now, known.now), usage)
+            self._usage = known
+            return hosts, known.usage
+
+
+def _load(connection: Connection, revision: int, now: int) -> UsageSnapshot:
+    usage, horizon = Usage(), now - _FORGET_AFTER_SECONDS
+    for rows in connection.execute(_UNFINISHED, {"now": horizon}).partitions(_ROWS_AT_ONCE):
+        usage = usage.updated(list(map(hold, rows)), horizon)
+    return UsageSnapshot(revision, now, usage)

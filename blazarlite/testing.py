@@ -1,0 +1,103 @@
+"""A whole blazarlite for your tests: a temporary database, and a clock that you move.
+
+This module and `blazarlite.drivers` are the public Python names.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from flask.testing import FlaskClient
+
+from blazarlite.app import create_app, open_context
+from blazarlite.config import parse_settings
+from blazarlite.dates import parse_when
+from blazarlite.drivers import Driver
+from blazarlite.scheduler import tick_inline
+from blazarlite.services.check import find_breaches
+from blazarlite.services.tokens import create_token
+
+__all__ = ["Sandbox"]
+
+
+class Sandbox:
+    """Nothing happens in it unless you make a request or call `tick`.
+
+    `settings` is shaped as the settings file. `driver` replaces the local driver, and
+    `database` is a URL to use in place of a temporary SQLite file.
+    """
+
+    def __init__(
+        self,
+        now: datetime | str = "2027-03-01 09:00",
+        settings: Mapping[str, Any] | None = None,
+        driver: Driver | None = None,
+        database: str | None = None,
+    ) -> None:
+        self.now = datetime.now(UTC)
+        self.move_to(now)
+        self._folder = TemporaryDirectory(prefix="blazarlite-")
+        self.database = database or f"sqlite:///{self._folder.name}/blazarlite.db"
+        self._driver = driver
+        self._open(settings or {})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def token(self, role: str = "admin", project: str = "admin", user: str = "admin") -> str:
+        return create_token(self._context, project, user, role)
+
+    def client(
+        self, role: str = "admin", project: str = "admin", user: str = "admin"
+    ) -> FlaskClient:
+        """A Flask test client that sends a new token. It outlives `restart`."""
+        client = _Client(self)
+        client.environ_base["HTTP_X_AUTH_TOKEN"] = self.token(role, project, user)
+        return client
+
+    def move_to(self, moment: datetime | str) -> None:
+        """Set the clock. A moment without an offset is UTC."""
+        text = moment if isinstance(moment, str) else moment.isoformat()
+        self.now = datetime.fromtimestamp(parse_when(text).resolve(int(self.now.timestamp())), UTC)
+
+    def advance(self, **duration: float) -> None:
+        """Move the clock on by `timedelta`'s keywords, such as `minutes=5`."""
+        self.now += timedelta(**duration)
+
+    def tick(self) -> None:
+        """Poll health, refill and run every lease, as far as each is due."""
+        tick_inline(self._context)
+
+    def restart(self, settings: Mapping[str, Any] | None = None) -> None:
+        """Lose all that is not in the database, as a new process would."""
+        self._context.close()
+        self._open(self._settings if settings is None else settings)
+
+    def check(self) -> list[str]:
+        """The breaches that `blazarlite check` would print."""
+        return find_breaches(self._context)
+
+    def close(self) -> None:
+        self._context.close()
+        self._folder.cleanup()
+
+    def _open(self, settings: Mapping[str, Any]) -> None:
+        parsed = replace(parse_settings(settings), database=self.database)
+        self._settings = settings
+        self._context = open_context(parsed, lambda: self.now.timestamp(), self._driver)
+        self.app = create_app(self._context)
+
+
+class _Client(FlaskClient):
+    def __init__(self, sandbox: Sandbox) -> None:
+        super().__init__(sandbox.app, sandbox.app.response_class, use_cookies=False)
+        self._sandbox = sandbox
+
+    def open(self, *args: Any, **kwargs: Any) -> Any:
+        self.application = self._sandbox.app
+        return super().open(*args, **kwargs)

@@ -1,0 +1,166 @@
+"""The ledger: hosts, leases, allocations and what is bound."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+Int64 = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "hosts",
+        sa.Column("id", Int64, autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("size", sa.JSON(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("properties", sa.JSON(), nullable=False),
+        sa.Column("enabled", sa.Boolean(), nullable=False),
+        sa.Column("failures", sa.JSON(), nullable=False),
+        sa.Column("bad_polls", Int64, nullable=False),
+        sa.Column("revision", Int64, nullable=False),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("updated_at", Int64, nullable=False),
+        sa.Column("deleted_at", Int64, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_hosts"),
+    )
+    op.create_index(
+        "ix_hosts_name",
+        "hosts",
+        ["name"],
+        unique=True,
+        sqlite_where=sa.text("deleted_at IS NULL"),
+        postgresql_where=sa.text("deleted_at IS NULL"),
+    )
+    op.create_index("ix_hosts_revision", "hosts", ["revision"])
+    op.create_table(
+        "leases",
+        sa.Column("id", Int64, nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("start_at", Int64, nullable=False),
+        sa.Column("end_at", Int64, nullable=False),
+        sa.Column("before_end_lead", Int64, nullable=False),
+        sa.Column("before_end_round", Int64, nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=True),
+        sa.Column("trouble", sa.Text(), nullable=True),
+        sa.Column("start_event", sa.Text(), nullable=False),
+        sa.Column("before_end_event", sa.Text(), nullable=False),
+        sa.Column("generation", Int64, nullable=False),
+        sa.Column("next_run_at", Int64, nullable=True),
+        sa.Column("claim", sa.Text(), nullable=True),
+        sa.Column("claimed_until", Int64, nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.Column("retrying", sa.Boolean(), nullable=False),
+        sa.Column("blames", Int64, nullable=False),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("updated_at", Int64, nullable=False),
+        sa.Column("deleted_at", Int64, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_leases"),
+        sa.UniqueConstraint("uuid", name="uq_leases_uuid"),
+    )
+    op.create_index(
+        "ix_leases_next_run_at",
+        "leases",
+        ["next_run_at"],
+        sqlite_where=sa.text("next_run_at IS NOT NULL"),
+        postgresql_where=sa.text("next_run_at IS NOT NULL"),
+    )
+    op.create_index("ix_leases_project_id", "leases", ["project_id"])
+    op.create_table(
+        "ledger",
+        sa.Column("id", Int64, autoincrement=False, nullable=False),
+        sa.Column("revision", Int64, nullable=False),
+        sa.Column("fleet_revision", Int64, nullable=False),
+        sa.Column("written_at", Int64, nullable=False),
+        sa.Column("refill_at", Int64, nullable=True),
+        sa.Column("next_poll_at", Int64, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_ledger"),
+    )
+    op.create_table(
+        "private_properties",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_private_properties"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_tokens"),
+        sa.UniqueConstraint("digest", name="uq_tokens_digest"),
+    )
+    op.create_table(
+        "reservations",
+        sa.Column("id", Int64, nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("lease_id", Int64, nullable=False),
+        sa.Column("position", Int64, nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
+        sa.Column("owed", sa.Boolean(), nullable=False),
+        sa.Column("missing_resources", sa.Boolean(), nullable=False),
+        sa.Column("resources_changed", sa.Boolean(), nullable=False),
+        sa.Column("warned_round", Int64, nullable=False),
+        sa.Column("attempts", Int64, nullable=False),
+        sa.Column("failing_since", Int64, nullable=True),
+        sa.Column("retry_at", Int64, nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["lease_id"], ["leases.id"], name="fk_reservations_lease_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_reservations"),
+        sa.UniqueConstraint("uuid", name="uq_reservations_uuid"),
+    )
+    op.create_index("ix_reservations_lease_id", "reservations", ["lease_id"])
+    op.create_index("ix_reservations_owed", "reservations", ["owed"])
+    op.create_table(
+        "allocations",
+        sa.Column("id", Int64, nullable=False),
+        sa.Column("reservation_id", Int64, nullable=False),
+        sa.Column("host_id", Int64, nullable=False),
+        sa.Column("whole", sa.Boolean(), nullable=False),
+        sa.Column("slots", Int64, nullable=False),
+        sa.Column("size", sa.JSON(), nullable=False),
+        sa.Column("start_at", Int64, nullable=False),
+        sa.Column("end_at", Int64, nullable=False),
+        sa.Column("held_until", Int64, nullable=False),
+        sa.Column("revision", Int64, nullable=False),
+        sa.ForeignKeyConstraint(["host_id"], ["hosts.id"], name="fk_allocations_host_id"),
+        sa.ForeignKeyConstraint(
+            ["reservation_id"], ["reservations.id"], name="fk_allocations_reservation_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_allocations"),
+    )
+    op.create_index("ix_allocations_held_until", "allocations", ["held_until"])
+    op.create_index("ix_allocations_host_id", "allocations", ["host_id", "held_until"])
+    op.create_index("ix_allocations_reservation_id", "allocations", ["reservation_id"])
+    op.create_index("ix_allocations_revision", "allocations", ["revision"])
+    op.create_table(
+        "bindings",
+        sa.Column("reservation_id", Int64, nullable=False),
+        sa.Column("host_id", Int64, nullable=False),
+        sa.Column("slots", Int64, nullable=False),
+        sa.Column("devices", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("confirmed", sa.Boolean(), nullable=False),
+        sa.Column("attempts", Int64, nullable=False),
+        sa.Column("failing_since", Int64, nullable=True),
+        sa.Column("retry_at", Int64, nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["host_id"], ["hosts.id"], name="fk_bindings_host_id"),
+        sa.ForeignKeyConstraint(
+            ["reservation_id"], ["reservations.id"], name="fk_bindings_reservation_id"
+        ),
+        sa.PrimaryKeyConstraint("reservation_id", "host_id", name="pk_bindings"),
+    )
+    op.create_index("ix_bindings_host_id", "bindings", ["host_id"])
+    op.execute(
+        "INSERT INTO ledger (id, revision, fleet_revision, written_at, next_poll_at)"
+        " VALUES (1, 0, 0, 0, 0)"
+    )

@@ -12,6 +12,7 @@ from blazarlite.planner import filters
 from blazarlite.planner.resources import SIZES, TENANCY
 from blazarlite.services.limits import MAX_NAME, MAX_NUMBER, MAX_RESOURCES, text_problem
 
+_ABSENCE: dict[str, Any] = {"required": "is required", "null": "must not be null"}
 _RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
 _NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
 
@@ -19,7 +20,7 @@ _NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size
 class Input(Schema):
     """Ignores output-only fields, so that what GET gave can be sent back."""
 
-    error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
+    error_messages = {  # noqa: RUF012
         "type": "must be a JSON object",
         "unknown": "is not a known field",
     }
@@ -33,10 +34,7 @@ class Input(Schema):
 
 
 class _Field(fields.Field[Any]):
-    default_error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
-        "required": "is required",
-        "null": "must not be null",
-    }
+    default_error_messages = _ABSENCE
 
     def __init__(self, schema: Mapping[str, Any], about: str, **options: Any) -> None:
         super().__init__(
@@ -166,9 +164,7 @@ class Resources(_Field):
 class Items(fields.List[Any]):
     """A list whose length is checked first, and that stops at its first bad item."""
 
-    default_error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
-        **_Field.default_error_messages,
-    }
+    default_error_messages = _ABSENCE
 
     def __init__(self, item: Any, least: int, most: int, about: str = "", **options: Any) -> None:
         limits = {"minItems": least, "maxItems": most, **({"description": about} if about else {})}

@@ -17,6 +17,7 @@ from blazarlite.services.limits import one_line, text_problem
 from blazarlite.services.tokens import authenticate
 
 Route = Callable[..., Response]
+Decorator = Callable[..., Callable[[Route], Route]]
 
 
 def context() -> Context:
@@ -89,7 +90,7 @@ class _Parser(FlaskParser):
 
     def handle_error(self, error: ValidationError, *_: Any, **__: Any) -> NoReturn:
         # webargs files the messages under their location.
-        [messages] = error.normalized_messages().values()
+        [messages] = error.messages_dict.values()
         raise InvalidInput("; ".join(_problems(messages, "")[:5]))
 
 
@@ -113,6 +114,15 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
     """Routes that need a token."""
 
     ARGUMENTS_PARSER = _Parser()
+
+    # Inherited, but flask-smorest has no annotations.
+    get: Decorator
+    post: Decorator
+    put: Decorator
+    patch: Decorator
+    delete: Decorator
+    response: Decorator
+    doc: Decorator
 
     def __init__(self, name: str, url_prefix: str, description: str) -> None:
         super().__init__(name, __name__, url_prefix=url_prefix, description=description)

@@ -1,6 +1,6 @@
 """The Flask application."""
 
-from flask import Flask
+from flask import Blueprint, Flask
 from flask.json.provider import DefaultJSONProvider
 
 from blazarlite.api import hosts, leases, openapi, request_log, versions
@@ -23,7 +23,8 @@ def build_api(context: Context) -> Flask:
     app.extensions["blazarlite"] = context
     app.register_error_handler(Exception, error_reply)
     documented = [leases.routes, hosts.routes]
-    for routes in (request_log.hooks, versions.routes, *documented):
+    blueprints: list[Blueprint] = [request_log.hooks, versions.routes, *documented]
+    for routes in blueprints:
         app.register_blueprint(routes)
     openapi.serve_document(app, documented)
     return app

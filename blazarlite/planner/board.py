@@ -29,7 +29,8 @@ class Board:
         if key not in self._free:
             peak = self._sweeps[demand.until].peak(resource, self.fleet.length)
             self._free[key] = self.fleet.capacity(resource) - peak
-        return self._free[key] - self._taken.get(resource, 0)
+        free = self._free[key]
+        return free - self._taken[resource] if resource in self._taken else free
 
     def room(self, demand: Demand) -> Ints:
         """How many more of the demand's slots fit on each host."""

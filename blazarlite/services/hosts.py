@@ -135,7 +135,7 @@ def _require_fit(tx: Writing, host_ids: set[int], resources: frozenset[str]) -> 
     sweep = Sweep(holds.where(tx.fleet.mask(host_ids)[holds.host]))
     for name in sorted(resources):
         peak = sweep.peak(name, tx.fleet.length)
-        for host_id in (peak > tx.fleet.capacity(name)).nonzero()[0]:
+        for host_id in (peak > tx.fleet.capacity(name)).nonzero()[0].tolist():
             field = "local_gb" if name == "disk_gb" else name
             raise HostInUse(
                 f"{field}: host {tx.fleet.hosts[host_id].name} has {peak[host_id]} booked."

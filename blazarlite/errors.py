@@ -59,5 +59,13 @@ class HostInUse(Conflict):
     pass
 
 
+class IdempotencyKeyReused(Conflict):
+    pass
+
+
+class PreconditionFailed(BlazarliteError):
+    status = 412
+
+
 class ServiceUnavailable(BlazarliteError):
     status = 503

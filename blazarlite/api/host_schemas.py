@@ -125,6 +125,11 @@ class Privacy(Input):
     private = Flag(required=True)
 
 
+class HostQuery(Input):
+    limit = Count("The most to list; all unless given.", least=1)
+    marker = Count("The id of the last host of the page before.")
+
+
 class PropertyQuery(Input):
     detail = Flag("Add each property's values.", load_default=False)
     all = Flag("For an admin, add the private ones.", load_default=False)

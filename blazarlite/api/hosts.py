@@ -20,10 +20,11 @@ def _allow_bulk_body() -> None:
 
 
 @routes.get("/os-hosts")
+@routes.query(schemas.HostQuery)
 @routes.response(200, schemas.HostsReply)
-def list_hosts() -> Response:
+def list_hosts(query: Fields) -> Response:
     """List hosts"""
-    return reply(hosts=host_queries.list_hosts(context(), caller()))
+    return reply(hosts=host_queries.list_hosts(context(), caller(), query))
 
 
 @routes.post("/os-hosts")

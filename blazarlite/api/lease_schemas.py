@@ -163,3 +163,5 @@ class LeaseQuery(Input):
     name = Text()
     project_id = Text()
     user_id = Text()
+    limit = Count("The most to list; all unless given.", least=1)
+    marker = Text("The id of the last lease of the page before.")

@@ -1,14 +1,35 @@
 """The lease routes."""
 
+from collections.abc import Container
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 
 from blazarlite.api import lease_schemas as schemas
-from blazarlite.api.routing import Blueprint, caller, context, for_writers, reply
+from blazarlite.api.routing import Blueprint, caller, context, for_writers, header_text, reply
 from blazarlite.services import lease_queries, leases
+from blazarlite.services.preconditions import Idempotency, digest
 
 routes = Blueprint("Leases", "/v1/leases", "Capacity booked for a window of time.")
+
+
+def _header(name: str, about: str) -> Any:
+    parameter = {"in": "header", "name": name, "description": about, "schema": {"type": "string"}}
+    return [parameter]
+
+
+_IDEMPOTENCY_KEY = _header("Idempotency-Key", "A repeat answers with the same lease.")
+_IF_MATCH = _header("If-Match", "The lease's ETag; 412 if it has changed since.")
+
+
+def _lease_reply(lease: dict[str, Any], status: int = 200) -> Response:
+    response = reply(status, lease=lease)
+    response.set_etag(digest(lease))
+    return response
+
+
+def _etags() -> Container[str] | None:
+    return request.if_match if "If-Match" in request.headers else None
 
 
 @routes.get("")
@@ -23,6 +44,7 @@ def list_leases(query: dict[str, Any]) -> Response:
 
 
 @routes.post("")
+@routes.doc(parameters=_IDEMPOTENCY_KEY)
 @for_writers
 @routes.body(schemas.NewLease)
 @routes.response(201, schemas.LeaseReply)
@@ -31,17 +53,20 @@ def create_lease(fields: dict[str, Any]) -> Response:
 
     All of its reservations are booked, or none, with 409.
     """
-    return reply(201, lease=leases.create_lease(context(), caller(), fields))
+    key = header_text("Idempotency-Key")
+    idempotency = Idempotency(key, digest(request.get_json(force=True))) if key else None
+    return _lease_reply(leases.create_lease(context(), caller(), fields, idempotency), 201)
 
 
 @routes.get("/<lease_id>")
 @routes.response(200, schemas.LeaseReply)
 def get_lease(lease_id: str) -> Response:
     """Show a lease"""
-    return reply(lease=lease_queries.get_lease(context(), caller(), lease_id))
+    return _lease_reply(lease_queries.get_lease(context(), caller(), lease_id))
 
 
 @routes.put("/<lease_id>")
+@routes.doc(parameters=_IF_MATCH)
 @for_writers
 @routes.body(schemas.LeaseChange)
 @routes.response(200, schemas.LeaseReply)
@@ -51,10 +76,11 @@ def update_lease(fields: dict[str, Any], lease_id: str) -> Response:
     A pending lease may change in any way. An active one may be renamed, move its end and grow.
     An ended one may be renamed.
     """
-    return reply(lease=leases.update_lease(context(), caller(), lease_id, fields))
+    return _lease_reply(leases.update_lease(context(), caller(), lease_id, fields, _etags()))
 
 
 @routes.delete("/<lease_id>")
+@routes.doc(parameters=_IF_MATCH)
 @for_writers
 @routes.response(204)
 def delete_lease(lease_id: str) -> Response:
@@ -62,5 +88,5 @@ def delete_lease(lease_id: str) -> Response:
 
     Its capacity is free at once, and what is bound is released.
     """
-    leases.delete_lease(context(), caller(), lease_id)
+    leases.delete_lease(context(), caller(), lease_id, _etags())
     return Response(status=204)

@@ -3,7 +3,7 @@
 from flask import Blueprint, Flask
 from flask.json.provider import DefaultJSONProvider
 
-from blazarlite.api import hosts, leases, openapi, request_log, versions
+from blazarlite.api import hosts, leases, liveness, openapi, request_log, versions
 from blazarlite.api.errors import error_reply
 from blazarlite.services.context import Context
 
@@ -23,7 +23,7 @@ def build_api(context: Context) -> Flask:
     app.extensions["blazarlite"] = context
     app.register_error_handler(Exception, error_reply)
     documented = [leases.routes, hosts.routes]
-    blueprints: list[Blueprint] = [request_log.hooks, versions.routes, *documented]
+    blueprints: list[Blueprint] = [request_log.hooks, versions.routes, liveness.routes, *documented]
     for routes in blueprints:
         app.register_blueprint(routes)
     openapi.serve_document(app, documented)

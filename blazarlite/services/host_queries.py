@@ -39,11 +39,12 @@ def get_host(context: Context, caller: Caller, host_id: str) -> View:
         return host_view(find_host(tx, host_id), caller.hidden(tx.private_keys))
 
 
-def list_hosts(context: Context, caller: Caller) -> list[View]:
+def list_hosts(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
     require_host_access(context, caller)
     with context.database.read() as tx:
         hidden = caller.hidden(tx.private_keys)
-        return [host_view(host, hidden) for host in tx.session.scalars(PRESENT_HOSTS)]
+        page = PRESENT_HOSTS.where(Host.id > (query.get("marker") or 0)).limit(query.get("limit"))
+        return [host_view(host, hidden) for host in tx.session.scalars(page)]
 
 
 def list_allocations(

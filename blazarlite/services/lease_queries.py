@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import subqueryload
 
-from blazarlite.errors import Forbidden, NotFound
+from blazarlite.errors import Forbidden, InvalidInput, NotFound
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.limits import one_line
@@ -43,4 +43,16 @@ def list_leases(context: Context, caller: Caller, query: Mapping[str, Any]) -> l
         subqueryload(Reservation.allocations), subqueryload(Reservation.bindings)
     )
     with context.database.read() as tx:
-        return [lease_view(tx, lease) for lease in tx.session.scalars(chosen.options(children))]
+        if "marker" in query:
+            chosen = chosen.where(Lease.id > _position(tx, caller, query["marker"]))
+        page = chosen.limit(query.get("limit")).options(children)
+        return [lease_view(tx, lease) for lease in tx.session.scalars(page)]
+
+
+def _position(tx: Reading, caller: Caller, marker: str) -> int:
+    """A lease that was deleted after its page was read still marks the place."""
+    marked = select(Lease.id, Lease.project_id).where(Lease.uuid == marker.lower())
+    found = tx.session.execute(marked).first()
+    if found is None or not caller.sees(found.project_id):
+        raise InvalidInput("marker: must be the id of a lease in the list")
+    return int(found.id)

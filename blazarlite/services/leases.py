@@ -1,6 +1,6 @@
 """Booking, changing and deleting leases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from uuid import uuid4
@@ -18,6 +18,7 @@ from blazarlite.services.holding import hold, hold_nothing, usage_without, wake
 from blazarlite.services.lease_dates import Dates, changed_date_fields, changed_dates, new_dates
 from blazarlite.services.lease_queries import find_lease
 from blazarlite.services.ledger import changing
+from blazarlite.services.preconditions import Idempotency, booked_before, require_match
 from blazarlite.services.specs import changed_spec, demand_of, new_spec, same_kind_of_slots
 from blazarlite.services.views import View, lease_view
 from blazarlite.store.models import EventStatus, Lease, Reservation
@@ -25,9 +26,13 @@ from blazarlite.store.spec import Spec
 from blazarlite.store.transaction import Writing
 
 
-def create_lease(context: Context, caller: Caller, fields: Mapping[str, Any]) -> View:
+def create_lease(
+    context: Context, caller: Caller, fields: Mapping[str, Any], idempotency: Idempotency | None
+) -> View:
     settings = context.settings.leases
     with changing(context) as tx:
+        if earlier := booked_before(tx, caller, idempotency):
+            return lease_view(tx, earlier)
         dates = new_dates(fields, tx.now, seconds(settings.before_end_minutes))
         specs = [
             new_spec(each, f"reservations[{index}]", caller.hidden(tx.private_keys), settings)
@@ -35,6 +40,7 @@ def create_lease(context: Context, caller: Caller, fields: Mapping[str, Any]) ->
         ]
         plan = _admit(tx, tx.usage, [demand_of(spec, dates.start, dates.end) for spec in specs])
         lease = _new_lease(tx, caller, fields["name"], dates, specs)
+        lease.idempotency_key, lease.request_digest = idempotency or (None, None)
         for reservation, slots in zip(lease.reservations, plan, strict=True):
             hold(tx, reservation, slots)
         tx.session.add(lease)
@@ -43,10 +49,15 @@ def create_lease(context: Context, caller: Caller, fields: Mapping[str, Any]) ->
 
 
 def update_lease(
-    context: Context, caller: Caller, lease_id: str, fields: Mapping[str, Any]
+    context: Context,
+    caller: Caller,
+    lease_id: str,
+    fields: Mapping[str, Any],
+    etags: Container[str] | None,
 ) -> View:
     with changing(context) as tx:
         lease = find_lease(tx, caller, lease_id)
+        require_match(tx, lease, etags)
         specs = _changed_specs(lease, fields, caller.hidden(tx.private_keys))
         date_fields = changed_date_fields(lease, fields)
         if date_fields or specs != [each.spec for each in lease.reservations]:
@@ -59,9 +70,12 @@ def update_lease(
         return lease_view(tx, lease)
 
 
-def delete_lease(context: Context, caller: Caller, lease_id: str) -> None:
+def delete_lease(
+    context: Context, caller: Caller, lease_id: str, etags: Container[str] | None
+) -> None:
     with changing(context) as tx:
         lease = find_lease(tx, caller, lease_id)
+        require_match(tx, lease, etags)
         lease.deleted_at = tx.now
         hold_nothing(tx, lease)
 

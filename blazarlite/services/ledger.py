@@ -26,3 +26,9 @@ def refill_if_due(context: Context) -> None:
     if is_due:
         with changing(context):
             pass
+
+
+def ping(context: Context) -> None:
+    """Raises ServiceUnavailable unless the ledger can be read."""
+    with context.database.read() as tx:
+        _ = tx.head

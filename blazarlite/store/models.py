@@ -118,6 +118,13 @@ class Lease(Base):
     __tablename__ = "leases"
     __table_args__ = (
         Index("ix_leases_next_run_at", "next_run_at", **_where("next_run_at IS NOT NULL")),
+        Index(
+            "ix_leases_idempotency_key",
+            "idempotency_key",
+            "project_id",
+            unique=True,
+            **_where("idempotency_key IS NOT NULL"),
+        ),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -146,6 +153,8 @@ class Lease(Base):
     retrying: Mapped[bool] = mapped_column(default=False)
     blames: Mapped[int] = mapped_column(default=0)
     """Binds in a row for which the driver blamed a host."""
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str | None]
     created_at: Mapped[int]
     updated_at: Mapped[int]
     deleted_at: Mapped[int | None]

@@ -58,11 +58,21 @@ def upgrade() -> None:
         sa.Column("waiting", sa.Boolean(), nullable=False),
         sa.Column("retrying", sa.Boolean(), nullable=False),
         sa.Column("blames", Int64, nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_digest", sa.Text(), nullable=True),
         sa.Column("created_at", Int64, nullable=False),
         sa.Column("updated_at", Int64, nullable=False),
         sa.Column("deleted_at", Int64, nullable=True),
         sa.PrimaryKeyConstraint("id", name="pk_leases"),
         sa.UniqueConstraint("uuid", name="uq_leases_uuid"),
+    )
+    op.create_index(
+        "ix_leases_idempotency_key",
+        "leases",
+        ["idempotency_key", "project_id"],
+        unique=True,
+        sqlite_where=sa.text("idempotency_key IS NOT NULL"),
+        postgresql_where=sa.text("idempotency_key IS NOT NULL"),
     )
     op.create_index(
         "ix_leases_next_run_at",

@@ -1,0 +1,44 @@
+"""Guards against a create that is sent twice and an update that is based on an old read."""
+
+import hashlib
+import json
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+from sqlalchemy import select
+
+from blazarlite.errors import IdempotencyKeyReused, PreconditionFailed
+from blazarlite.services.caller import Caller
+from blazarlite.services.views import lease_view
+from blazarlite.store.models import Lease
+from blazarlite.store.transaction import Reading
+
+
+class Idempotency(NamedTuple):
+    key: str
+    request_digest: str
+
+
+def digest(document: Any) -> str:
+    """A request's digest, or from its view a lease's ETag, which so can never miss a change."""
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def booked_before(tx: Reading, caller: Caller, idempotency: Idempotency | None) -> Lease | None:
+    if idempotency is None:
+        return None
+    lease = tx.session.scalar(
+        select(Lease).where(
+            Lease.idempotency_key == idempotency.key, Lease.project_id == caller.project_id
+        )
+    )
+    if lease and lease.request_digest != idempotency.request_digest:
+        raise IdempotencyKeyReused("Idempotency-Key: was used before, with another body.")
+    if lease and lease.deleted_at is not None:
+        raise IdempotencyKeyReused("Idempotency-Key: the lease that it booked has been deleted.")
+    return lease
+
+
+def require_match(tx: Reading, lease: Lease, etags: Container[str] | None) -> None:
+    if etags is not None and digest(lease_view(tx, lease)) not in etags:
+        raise PreconditionFailed("If-Match: the lease has changed since; read it again.")

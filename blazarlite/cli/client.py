@@ -5,7 +5,7 @@ import json
 import os
 import urllib.request
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from blazarlite.cli import credentials
@@ -30,6 +30,13 @@ class Refused(Failure):
 
 class Unavailable(Failure):
     """The server or its database is away, and may come back."""
+
+
+class _Reply(dict[str, Any]):
+    """Another service at the same address may answer with JSON too."""
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise Failure(f"The server did not answer as blazarlite does: {key!r} is missing.")
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,7 @@ class Client:
         except ValueError:
             document = None
         if status < 300 and isinstance(document, dict):
-            return document
+            return _Reply(document)
         message = document.get("error_message") if isinstance(document, dict) else None
         if status in (502, 503, 504):
             raise Unavailable(message or f"{self.url} is unavailable (HTTP {status}).")

@@ -135,7 +135,7 @@ def token_list(settings: "Settings", as_json: bool) -> None:
         print_table(["Id", "Project", "User", "Role", "Created (UTC)"], rows)
 
 
-@token.command("revoke", epilog=example("token revoke 3"))
+@token.command("revoke", epilog=example("token revoke 6f1c0f0e-52b4-4d5c-9a53-0c7d1e2b8a41"))
 @with_settings
 @click.argument("reference", metavar="TOKEN")
 def token_revoke(settings: "Settings", reference: str) -> None:

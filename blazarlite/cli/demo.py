@@ -75,9 +75,9 @@ class _Demo:
         window = {"start_date": "2027-03-01 09:00", "end_date": "2027-03-01 11:00"}
         return self.member.post("/v1/leases", json={"name": name, "reservations": [slots]} | window)
 
-    def look_at(self, lease: Json, expected_status: str) -> Json:
+    def look_at(self, booked: Json, expected_status: str) -> Json:
         self.box.tick()
-        lease = _expect(200, self.member.get(f"/v1/leases/{lease['id']}"))["lease"]
+        lease: Json = _expect(200, self.member.get(f"/v1/leases/{booked['id']}"))["lease"]
         if lease["status"] != expected_status:
             raise Failure(f"The lease should be {expected_status}, but is {lease['status']}.")
         reservation = lease["reservations"][0]

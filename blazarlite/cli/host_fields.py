@@ -35,8 +35,8 @@ FIELDS = SIZES | {
 def field_name(spelling: str) -> str:
     """`Memory (MB)` is `memory_mb` and `Resources.GPU` is `resources.gpu`; a property is kept."""
     spelling = spelling.strip()
-    if spelling.lower().startswith(RESOURCE_PREFIX):
-        return spelling.lower()
+    if resource := re.fullmatch(r"resources(?:\s*\.\s*|\s+)(.*)", spelling.lower()):
+        return RESOURCE_PREFIX + resource[1]
     field = re.sub(r"[\s()-]+", "_", spelling.lower()).strip("_")
     return field if field in FIELDS else spelling
 

@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -20,6 +21,7 @@ _DELIMITERS = ",;\t"
 _HEADER_WITHIN_LINES = 50
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|$))')
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s])\d{3}(?:\1\d{3})*")
+_NUMBER = re.compile(r"\+?\d{1,18}((\.\d{1,18})?[eE]\+?\d{1,2})?")
 _ZERO_DECIMALS = re.compile(r"(?<=\d)[.,](?:0{1,2}|0{4,})$")
 
 
@@ -30,8 +32,8 @@ class HostRow:
 
 
 def read_hosts(source: Source) -> list[HostRow]:
-    read = _from_json if _JSON_START.match(source.text) else _from_csv
-    rows = list(read(source))
+    is_json = source.name.lower().endswith(".json") or _JSON_START.match(source.text)
+    rows = list(_from_json(source) if is_json else _from_csv(source))
     if not rows:
         raise Failure(f"{source.name} has no hosts.")
     first_lines: dict[str, int] = {}
@@ -62,7 +64,8 @@ def _from_json(source: Source) -> Iterator[HostRow]:
         if not isinstance(host, JsonObject):
             raise Failure(f"{source.name}: host number {position} is not an object in braces.")
         names = _field_names(source, host.line, host)
-        yield HostRow(host.line, dict(zip(names, host.values(), strict=True)))
+        values = (value.strip() if isinstance(value, str) else value for value in host.values())
+        yield HostRow(host.line, dict(zip(names, values, strict=True)))
 
 
 def _from_csv(source: Source) -> Iterator[HostRow]:
@@ -78,7 +81,7 @@ def _from_csv(source: Source) -> Iterator[HostRow]:
             source.refuse(line, f"this host is above the header, which is on line {header_line}.")
 
     for line, cells in rows:
-        if not any(cells) or cells[0].startswith("#") or cells == header:
+        if not any(cells) or cells[0].startswith(("#", "```")) or cells == header:
             continue
         try:
             yield HostRow(line, _host(columns, cells, delimiter))
@@ -148,7 +151,7 @@ def _host(columns: list[str], cells: list[str], delimiter: str) -> dict[str, Any
 
 
 def _count(column: str, cell: str, delimiter: str) -> int:
-    """A whole number, with the `.0` or the thousands separators that a spreadsheet adds."""
+    """A whole number, with the `.0`, exponent or thousands separators that a spreadsheet adds."""
     digits = _ZERO_DECIMALS.sub("", cell)
     if grouped := _GROUPED.fullmatch(digits):
         separator = grouped[1]
@@ -159,6 +162,6 @@ def _count(column: str, cell: str, delimiter: str) -> int:
                 f"{column}: {cell!r} may be a fraction or thousands; write it with digits alone."
             )
         digits = digits.replace(separator, "")
-    if not re.fullmatch(r"\+?[0-9]{1,18}", digits):
-        raise ValueError(f"{column}: {cell!r} is not a whole number, 0 or more.")
-    return int(digits)
+    if _NUMBER.fullmatch(digits) and (number := Decimal(digits)) == int(number):
+        return int(number)
+    raise ValueError(f"{column}: {cell!r} is not a whole number, 0 or more.")

@@ -69,7 +69,7 @@ def create(
     wanted = ReservationOptions(**values)
     if file and wanted.any_given:
         raise click.UsageError("With --file, the file describes the reservations.")
-    body = _read_lease(file) if file else {"reservations": [wanted.new()]}
+    body: Json = _read_lease(file) if file else {"reservations": [wanted.new()]}
     if end or seconds:
         body.pop("end_date", None)
         body.pop("duration_seconds", None)

@@ -1,0 +1,94 @@
+import socket
+
+import pytest
+
+from blazarlite.cli import credentials
+
+
+@pytest.fixture
+def mock(listen):
+    """A server with one fixed answer. Returns its address and the tokens that it was sent."""
+
+    def start(status="200 OK", body=b'{"hosts": []}', headers=()):
+        tokens = []
+
+        def app(environ, start_response):
+            tokens.append(environ.get("HTTP_X_AUTH_TOKEN"))
+            start_response(status, list(headers))
+            return [body]
+
+        return listen(app), tokens
+
+    return start
+
+
+def test_a_redirect_is_not_followed(run, mock):
+    elsewhere, leaked = mock()
+    url, _ = mock("302 Found", headers=[("Location", elsewhere)])
+    credentials.assign(url, "secret")
+    assert f"redirects to {elsewhere}" in run("host list").failure(1)
+    assert leaked == []
+
+
+def test_a_plain_http_proxy_never_sees_the_token(run, mock, monkeypatch):
+    (proxy, leaked), (url, sent) = mock(), mock()
+    monkeypatch.setenv("http_proxy", proxy)
+    monkeypatch.setenv("no_proxy", "")
+    credentials.assign(url, "secret")
+    assert run("host list --json").json == []
+    assert (sent, leaked) == (["secret"], [])
+
+
+def test_a_saved_token_goes_only_to_its_own_address(run, mock, monkeypatch):
+    (first, to_first), (second, to_second), (other, to_other) = mock(), mock(), mock()
+    credentials.assign(first, "one")
+    credentials.assign(second, "two")
+    run("host list")
+    monkeypatch.setenv("BLAZARLITE_URL", f"{first}/v1/")
+    run("host list")
+    monkeypatch.setenv("BLAZARLITE_URL", other)
+    assert "No token is saved" in run("host list").failure(1)
+    assert (to_first, to_second, to_other) == (["one"], ["two"], [])
+
+
+def test_the_variable_wins_over_the_saved_token(run, mock, monkeypatch):
+    url, sent = mock()
+    credentials.assign(url, "saved")
+    monkeypatch.setenv("BLAZARLITE_TOKEN", "given\n")
+    run("host list")
+    assert sent == ["given"]
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "message"),
+    [
+        ("200 OK", b"<html>", "did not answer as blazarlite does (HTTP 200)"),
+        ("200 OK", b"{}", "did not answer as blazarlite does"),
+        ("404 Not Found", b"[]", "did not answer as blazarlite does (HTTP 404)"),
+        ("502 Bad Gateway", b"", "unavailable (HTTP 502)"),
+        ("400 Bad", b'{"error_message": "a\\n\\u001b[2J\\u009bb"}', "a\\n\\x1b[2J\\x9bb"),
+    ],
+)
+def test_an_odd_answer_is_one_harmless_line(run, mock, status, body, message):
+    credentials.assign(mock(status, body)[0], "secret")
+    assert message in run("host list").failure(1)
+
+
+def test_a_server_that_is_away(run):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        credentials.assign(f"http://127.0.0.1:{reserved.getsockname()[1]}", "secret")
+        assert "Cannot reach" in run("lease list").failure(1)
+        assert "Cannot reach" in run("lease wait a --timeout 0.2").failure(4)
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:9", "file:///none", "http://127.0.0.1:x", "http://["])
+def test_a_malformed_address(run, monkeypatch, url):
+    monkeypatch.setenv("BLAZARLITE_URL", url)
+    assert "BLAZARLITE_URL must look like" in run("host list").failure(2)
+
+
+def test_damaged_credentials_are_named(run):
+    credentials.location().parent.mkdir(parents=True)
+    credentials.location().write_text("{oops")
+    assert "credentials.json is damaged" in run("host list").failure(1)

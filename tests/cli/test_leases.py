@@ -1,0 +1,162 @@
+import json
+from pathlib import Path
+
+import pytest
+
+BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
+
+
+@pytest.fixture(autouse=True)
+def fleet(cli, box):
+    box.move_to("2027-03-01 09:00")
+    cli("host add n1 --vcpus 16 --memory 64G --disk 1T --gpu 4 --resource fpga=2 --extra rack=r1")
+    cli("host add n2 --vcpus 32 --memory 64G --extra rack=r2")
+
+
+def window(lease):
+    return lease["start_date"][5:16], lease["end_date"][5:16]
+
+
+def hosts(lease, position=0):
+    return {host["name"]: host["slots"] for host in lease["reservations"][position]["hosts"]}
+
+
+def test_a_lease_from_booking_to_deletion(cli, box):
+    lease = cli("lease create train --for 2h --vcpus 8 --memory 32G --gpu 2 --json").json
+    assert window(lease) == ("03-01T09:00", "03-01T11:00")
+    box.tick()
+    shown = cli("lease wait train").out
+    assert "1 slot of vcpus=8 memory=32G gpu=2" in shown
+    assert "on n1 (1 slot; gpu 0,1)" in shown
+
+    assert window(cli("lease extend train --for 1h30m --json").json)[1] == "03-01T12:30"
+    assert (
+        window(cli("lease extend train --until 2027-03-01T13:00 --json").json)[1] == "03-01T13:00"
+    )
+    assert "already" in cli("lease extend train --until 2027-03-01T10:00").failure(2)
+    assert hosts(cli("lease update train --amount 2 --json").json) == {"n1": 2}
+
+    box.advance(minutes=5)
+    assert window(cli("lease end train --json").json)[1] == "03-01T09:05"
+    box.tick()
+    assert cli("lease wait train --status terminated").code == 0
+    assert "will not be ACTIVE" in cli("lease wait train").failure(5)
+    assert cli("lease delete train").code == 0
+    assert "No lease" in cli(f"lease show {lease['id']}").failure(5)
+
+
+def test_times_are_local_and_echo_their_zone(cli, set_zone):
+    set_zone(BERLIN)
+    shown = cli("lease create a --for 1d --vcpus 1 --start", "2027-03-27 12:00").out
+    assert "2027-03-27 12:00:00 CET" in shown
+    assert "2027-03-28 13:00:00 CEST" in shown
+    assert window(cli("lease show a --json").json) == ("03-27T11:00", "03-28T11:00")
+    moved = cli("lease update a --start 2027-04-01T08:00-05:00 --for 2h --json").json
+    assert window(moved) == ("04-01T13:00", "04-01T15:00")
+
+
+@pytest.mark.parametrize("start", ["2027-03-28T02:30", "2027-10-31T02:30"])
+def test_a_time_that_the_clocks_skip_or_repeat_needs_an_offset(cli, set_zone, start):
+    set_zone(BERLIN)
+    assert "add an offset" in cli(f"lease create a --for 1h --vcpus 1 --start {start}").failure(2)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--vcpus 1 --amount 2 --affinity apart", {"n1": 1, "n2": 1}),
+        ("--vcpus 10 --amount 2 --affinity together", {"n2": 2}),
+        ("--disk 500G --resource fpga=1 --amount 2", {"n1": 2}),
+        ("--vcpus 1 --where rack=r2", {"n2": 1}),
+        ("--vcpus 1 --where rack!=r1 --where vcpus>=9", {"n2": 1}),
+        ('--vcpus 1 --where vcpus>9 --filter ["in","$rack",["r2"]]', {"n2": 1}),
+        ("--hosts 1:3", {"n1": 1, "n2": 1}),
+        ("--hosts 1:3 --vcpus 17", {"n2": 1}),
+        ("--hosts 1:3 --gpu 1", {"n1": 1}),
+        ("--hosts 1 --where rack=r2", {"n2": 1}),
+    ],
+)
+def test_options_choose_the_hosts(cli, options, expected):
+    assert hosts(cli(f"lease create a --for 1h {options} --json").json) == expected
+
+
+def test_no_capacity_exits_3(cli):
+    assert "Not enough hosts available" in cli("lease create a --for 1h --gpu 5").failure(3)
+
+
+def test_a_file_books_several_reservations_and_update_changes_one(cli):
+    reservations = [
+        {"resource_type": "physical:host", "min": 1, "max": 1},
+        {"resource_type": "virtual:instance", "vcpus": 1, "resources": {"fpga": 1}},
+    ]
+    body = {"name": "pair", "start_date": "2027-03-02 09:00", "end_date": "2027-03-03 09:00"}
+    Path("pair.json").write_text(json.dumps(body | {"reservations": reservations}))
+    lease = cli("lease create --file pair.json --for 1h --json").json
+    assert window(lease) == ("03-02T09:00", "03-02T10:00")
+    assert (hosts(lease, 0), hosts(lease, 1)) == ({"n2": 1}, {"n1": 1})
+
+    assert "--reservation" in cli("lease update pair --gpu 1").failure(2)
+    assert "whole hosts" in cli("lease update pair --reservation 1 --amount 2").failure(2)
+    changed = cli("lease update pair --reservation 2 --gpu 1 --name duo --json").json
+    assert changed["reservations"][1]["resources"] == {"fpga": 1, "gpu": 1}
+    assert "Reservation 1: 1 whole host" in cli("lease show duo").out
+    assert "has not started" in cli("lease end duo").failure(1)
+
+    Path("list.json").write_text(json.dumps(reservations))
+    assert len(cli("lease create now --file list.json --for 1h --json").json["reservations"]) == 2
+
+
+def test_the_one_unfinished_lease_wins_over_its_ended_namesakes(cli, box):
+    cli("lease create nightly --for 1h --vcpus 1")
+    box.advance(hours=2)
+    box.tick()
+    second = cli("lease create nightly --for 1h --vcpus 1 --json").json["id"]
+    assert cli("lease show nightly --json").json["id"] == second
+    assert len(cli("lease list --status terminated --json").json) == 1
+
+    third = cli("lease create nightly --for 1h --vcpus 1 --json").json["id"]
+    refusal = cli("lease delete nightly").failure(1)
+    assert second in refusal and third in refusal
+    assert len(cli("lease list --json").json) == 3
+
+
+def test_a_name_stays_text_in_the_query_and_on_the_screen(cli):
+    name = "[bold]a&status=x#/../:smile: 学\u202e"
+    cli("lease create --for 1h --vcpus 1", name)
+    assert cli("lease show --json", name).json["name"] == name
+    assert "[bold]a&status=x#/../:smile: 学\\u202e" in cli("lease list").out
+
+
+def test_wait_times_out(cli):
+    cli("lease create later --start 2027-03-02 --for 1h --vcpus 1")
+    assert "It is PENDING" in cli("lease wait later --timeout 0.2").failure(4)
+
+
+@pytest.fixture
+def interfere(box, listen, monkeypatch):
+    """Before each request, runs the next step. One that returns a status answers in its place."""
+
+    def install(*steps):
+        remaining = iter(steps)
+
+        def app(environ, start_response):
+            if isinstance(status := next(remaining, lambda: None)(), str):
+                start_response(status, [])
+                return [b"<html>"]
+            return box.app(environ, start_response)
+
+        monkeypatch.setenv("BLAZARLITE_URL", listen(app))
+
+    return install
+
+
+def test_wait_rides_out_a_proxys_errors(cli, box, interfere):
+    cli("lease create a --for 1h --vcpus 1")
+    interfere(lambda: "502 Bad Gateway", lambda: None, lambda: "503 Away", box.tick)
+    assert cli("lease wait a --timeout 20 --json").json["status"] == "ACTIVE"
+
+
+def test_wait_notices_a_deletion(cli, admin, interfere):
+    lease = cli("lease create a --for 1h --vcpus 1 --json").json
+    interfere(lambda: None, lambda: admin.delete(f"/v1/leases/{lease['id']}"))
+    assert "was deleted" in cli("lease wait a --timeout 20").failure(5)

@@ -1,0 +1,73 @@
+import subprocess
+import sys
+
+import click
+import pytest
+
+from blazarlite.cli.main import blazarlite
+
+
+def command_lines(command=blazarlite, line=""):
+    yield line
+    if isinstance(command, click.Group):
+        for name, each in command.commands.items():
+            yield from command_lines(each, f"{line} {name}")
+
+
+@pytest.mark.parametrize("line", list(command_lines()))
+def test_every_help_has_an_example_of_its_command(run, line):
+    result = run(f"{line} --help")
+    assert result.code == 0
+    assert f"blazarlite{line}" in result.out.partition("Example:")[2]
+
+
+def test_the_server_is_not_imported():
+    script = "import sys, blazarlite.cli.main; print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "blazarlite.cli.leases" in modules
+    assert not modules & {"flask", "sqlalchemy", "numpy", "gunicorn", "blazarlite.services"}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("lease craete", "No such command"),
+        ("lease create --for 1h --vcpus 1", "NAME"),
+        ("lease create a --vcpus 1", "--for or --end"),
+        ("lease create a --for 1h", "Say what to book"),
+        ("lease create a --vcpus 1 --for 2", "not a duration"),
+        ("lease create a --vcpus 1 --for 1month", "not a duration"),
+        ("lease create a --vcpus 1 --for 0s", "between a second"),
+        ("lease create a --vcpus 1 --for 1h --end 2027-03-01", "not both"),
+        ("lease create a --vcpus 1 --end 03/04/2027", "not a time"),
+        ("lease create a --for 1h --vcpus -1", "not a whole number"),
+        ("lease create a --for 1h --memory lots", "not a size"),
+        ("lease create a --for 1h --disk 512M", "whole number of GB"),
+        ("lease create a --for 1h --gpu 1 --resource GPU=2", "gpu is given twice"),
+        ("lease create a --for 1h --hosts 3:2", "--hosts"),
+        ("lease create a --for 1h --hosts 2 --amount 2", "not for whole hosts"),
+        ("lease create a --for 1h --hosts 2 --where rack", "not a comparison"),
+        ("lease create a --for 1h --hosts 2 --where vcpus=>8", "not a comparison"),
+        ("lease create a --for 1h --hosts 2 --filter [", "not valid JSON"),
+        ("lease update a", "Nothing to change"),
+        ("lease extend a", "--for or --until"),
+        ("host add n1 --vcpus 8", "--memory"),
+        ("host set n1 --property rack", "KEY=VALUE"),
+        ("host import absent.csv", "No such file"),
+        ("serve --port 70000", "--port"),
+    ],
+)
+def test_wrong_usage_is_one_line_and_exit_2(run, line, cause):
+    assert cause in run(line).failure(2)
+
+
+def test_the_demo_tells_a_leases_life(run, tmp_path):
+    result = run("demo")
+    assert result.code == 0, result.err
+    assert [line.strip() for line in result.out.splitlines() if "train is" in line] == [
+        "train is PENDING and holds gpu-1 (1 slot)",
+        "train is ACTIVE and holds gpu-1 (1 slot; gpu 0,1)",
+        "train is ACTIVE and holds gpu-2 (1 slot; gpu 0,1)",
+        "train is TERMINATED and holds nothing",
+    ]
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,89 @@
+import json
+import signal
+import socket
+import stat
+import subprocess
+import time
+from pathlib import Path
+
+from blazarlite.cli import credentials
+from blazarlite.testing import Sandbox
+from tests.servers import PROGRAM, Server, free_port
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_free(port):
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def test_commands_find_each_database_wherever_it_is_served(run, tmp_path, home, monkeypatch):
+    with Server(tmp_path / "a", home=home) as first:
+        assert run("host add n1 --vcpus 8 --memory 1G").code == 0
+        assert stat.S_IMODE(credentials.location().stat().st_mode) == 0o600
+        assert credentials.saved()[0].token not in first.log.read_text()
+        assert first.stop() == 0
+    assert [path for path in home.rglob("*") if not path.is_dir()] == [credentials.location()]
+
+    with Server(tmp_path / "b", home=home, port=first.port):
+        assert run("host list --json").json == []
+        with Server(tmp_path / "a", home=home):
+            assert len(run("host list --json").json) == 1
+            monkeypatch.setenv("BLAZARLITE_URL", first.url)
+            assert run("host list --json").json == []
+    assert len(run("token list --json --database", first.database).json) == 1
+
+
+def test_a_killed_master_frees_its_port_and_wait_rides_out_the_restart(run, tmp_path):
+    with Server(tmp_path, args=["--workers", "2", "--no-scheduler"]) as server:
+        run("host add n1 --vcpus 8 --memory 1G")
+        run("lease create train --for 1h --vcpus 1")
+        assert "It is PENDING" in run("lease wait train --timeout 0.6").failure(4)
+        server.kill()
+        eventually(lambda: is_free(server.port))
+
+        command = [PROGRAM, "lease", "wait", "train", "--timeout", "30"]
+        with subprocess.Popen(command, env=server.environment, stdout=subprocess.PIPE) as waiting:
+            server.args = []
+            server.start()
+            assert b"ACTIVE" in waiting.communicate()[0]
+
+
+def test_ctrl_c_lets_a_running_hook_finish_and_records_it(run, tmp_path):
+    settings = {"driver": {"on_bind": ["sh", "-c", "touch begun; sleep 1"]}}
+    with Server(tmp_path, settings=settings) as server:
+        run("host add n1 --vcpus 8 --memory 1G")
+        run("lease create train --for 1h --vcpus 1")
+        eventually(Path("begun").exists)
+        assert server.stop(signal.SIGINT) == 0
+    assert {json.loads(line)["level"] for line in server.log.read_text().splitlines()} == {"info"}
+    with Sandbox(database=server.database) as box:
+        assert box.client().get("/v1/leases").json["leases"][0]["status"] == "ACTIVE"
+
+
+def test_a_token_that_cannot_be_saved_is_not_kept(run, tmp_path, home):
+    home.mkdir()
+    (home / ".config").write_text("not a folder")
+    with Server(tmp_path) as server:
+        assert "blazarlite token create" in server.log.read_text()
+        assert run("token list --json").json == []
+
+
+def test_a_port_in_use_is_one_line_and_leaves_nothing(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "already in use" in run("serve --port", taken.getsockname()[1]).failure(1)
+    assert list(Path().iterdir()) == []
+
+
+def test_bad_settings_are_one_line(run):
+    Path("settings.toml").write_text("[leases]\ncleaning = 1")
+    assert "leases.cleaning" in run("serve --config settings.toml --port", free_port()).failure(1)

@@ -1,20 +1,31 @@
 # make run     serve on 127.0.0.1:1234      make test    run the tests
 # make lint    style, types and layering    make pins    rewrite requirements/
+# make test-postgres   the same tests on a throwaway PostgreSQL cluster
+# make test-faults     races, kills and outages of real servers, on both databases
 # ARGS goes to `blazarlite serve`, pytest or `uv pip compile`: make run ARGS="--port 8080"
 
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
-.PHONY: run test lint pins
+.PHONY: run test test-postgres test-faults lint pins
 
 run: .venv/run.installed
 	$(BIN)/blazarlite serve $(ARGS)
 
 test: .venv/dev.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-postgres: .venv/dev.installed
+	$(PYTEST) --postgres --no-skips $(ARGS)
+
+# One at a time, as each of them starts several servers.
+test-faults: .venv/dev.installed
+	$(BIN)/pytest tests/faults --faults $(ARGS)
+	$(BIN)/pytest tests/faults --faults --postgres --no-skips $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
@@ -7,13 +7,56 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import RecordingDriver, at  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="use a throwaway PostgreSQL cluster")
+    parser.addoption("--faults", action="store_true", help="run the tests marked `faults` instead")
+    parser.addoption("--no-skips", action="store_true", help="fail a test that skips")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "faults: slow, so left to `make test-faults`")
     config.addinivalue_line("markers", "settings(**tables): the settings of the `box` fixture")
 
 
+def pytest_collection_modifyitems(config, items):
+    def is_chosen(item):
+        return bool(item.get_closest_marker("faults")) == config.getoption("faults")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
+    items[:] = filter(is_chosen, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("no_skips") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"--no-skips: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def cluster(pytestconfig):
+    if not pytestconfig.getoption("postgres"):
+        pytest.skip("needs a PostgreSQL server, which --postgres starts: make test-postgres")
+    from tests.postgres import Cluster
+
+    with Cluster() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def new_database(request):
+    """`with new_database(folder) as url` gives an empty database of the kind under test."""
+    if request.config.getoption("postgres"):
+        cluster = request.getfixturevalue("cluster")
+        return lambda _folder: cluster.database()
+    return lambda folder: nullcontext(f"sqlite:///{folder / 'blazarlite.db'}")
+
+
 @pytest.fixture
-def database_url(tmp_path):
-    return f"sqlite:///{tmp_path / 'blazarlite.db'}"
+def database_url(new_database, tmp_path):
+    with new_database(tmp_path) as url:
+        yield url
 
 
 @pytest.fixture

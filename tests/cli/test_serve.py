@@ -4,6 +4,7 @@ import socket
 import stat
 import subprocess
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from blazarlite.cli import credentials
@@ -66,8 +67,11 @@ def test_ctrl_c_lets_a_running_hook_finish_and_records_it(run, tmp_path):
         eventually(Path("begun").exists)
         assert server.stop(signal.SIGINT) == 0
     assert {json.loads(line)["level"] for line in server.log.read_text().splitlines()} == {"info"}
-    with Sandbox(database=server.database) as box:
-        assert box.client().get("/v1/leases").json["leases"][0]["status"] == "ACTIVE"
+    Path("begun").unlink()
+    with Sandbox(now=datetime.now(UTC), settings=settings, database=server.database) as successor:
+        successor.tick()
+        assert successor.client().get("/v1/leases").json["leases"][0]["status"] == "ACTIVE"
+    assert not Path("begun").exists()
 
 
 def test_a_token_that_cannot_be_saved_is_not_kept(run, tmp_path, home):

@@ -15,9 +15,9 @@ DAY = f"{datetime.now(UTC) + timedelta(days=7):%Y-%m-%d}"
 WINDOW = ("--start-date", f"{DAY} 09:00", "--end-date", f"{DAY} 11:00")
 
 
-@pytest.fixture
-def server(tmp_path):
-    with Server(tmp_path) as running:
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as running:
         hosts = [{"name": f"n{n}", "vcpus": 8, "memory_mb": 8192, "rack": f"r{n}"} for n in (1, 2)]
         assert running.request("POST", "/v1/os-hosts/bulk", {"hosts": hosts})[0] == 200
         yield running

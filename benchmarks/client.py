@@ -1,0 +1,92 @@
+"""Driving a running server as its users do, with a stopwatch."""
+
+import http.client
+import json
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from blazarlite.dates import parse_when
+from tests.servers import PATIENCE_SECONDS, PROGRAM, Server
+
+
+class BenchmarkFailed(Exception):
+    """The server did something wrong, so its speed means nothing."""
+
+
+class Reply(NamedTuple):
+    status: int
+    body: Any
+    seconds: float
+    """From connecting to the reply's last byte."""
+
+
+class Client:
+    """An admin who makes one request at a time, each on a new connection."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+
+    def call(
+        self, method: str, path: str, body: Any = None, expect: tuple[int, ...] = (200, 201)
+    ) -> Reply:
+        headers = {"Content-Type": "application/json", "X-Auth-Token": self.server.token}
+        payload = None if body is None else json.dumps(body).encode()
+        connection = http.client.HTTPConnection("127.0.0.1", self.server.port, PATIENCE_SECONDS)
+        began = time.perf_counter()
+        try:
+            connection.request(method, path, payload, headers)
+            response = connection.getresponse()
+            text = response.read()
+            seconds = time.perf_counter() - began
+        finally:
+            connection.close()
+        if response.status not in expect:
+            raise BenchmarkFailed(f"{method} {path} answered {response.status}: {text[:300]!r}")
+        return Reply(response.status, json.loads(text or "null"), seconds)
+
+    def lease(self, lease_id: str) -> Any:
+        return self.call("GET", f"/v1/leases/{lease_id}").body["lease"]
+
+    def leases(self, query: str) -> Any:
+        return self.call("GET", f"/v1/leases?{query}").body["leases"]
+
+    def lateness(self, lease: Any, status: str, date_field: str) -> float:
+        """Seconds from one of the lease's dates until it is seen to have the status."""
+        due = parse_when(lease[date_field]).resolve(0)
+        return seconds_until(lambda: self.lease(lease["id"])["status"] == status, due, 0.02)
+
+    def command(self, *arguments: str | Path) -> float:
+        """Run `blazarlite` against this server, and return how long it took."""
+        server = self.server
+        environment = server.environment | {
+            "BLAZARLITE_URL": server.url,
+            "BLAZARLITE_TOKEN": server.token,
+            "BLAZARLITE_DATABASE": server.database,
+        }
+        began = time.perf_counter()
+        done = subprocess.run(
+            [PROGRAM, *arguments], env=environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise BenchmarkFailed(f"blazarlite {arguments[0]}: {(done.stdout + done.stderr)[:999]}")
+        return time.perf_counter() - began
+
+    def peak_megabytes(self) -> float:
+        """The most memory that any one of the server's processes has had resident. Linux only."""
+        master = self.server.pid
+        workers = Path(f"/proc/{master}/task/{master}/children").read_text().split()
+        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in (master, *workers))
+        return max(int(text.split("VmHWM:")[1].split()[0]) for text in statuses) * 1024 / 1e6
+
+
+def seconds_until(is_done: Callable[[], bool], due: float, poll_seconds: float) -> float:
+    """How long after the moment `due` something is first seen to be done."""
+    time.sleep(max(0, due - time.time()))
+    while not is_done():
+        if time.time() > due + PATIENCE_SECONDS:
+            raise BenchmarkFailed(f"still not done {PATIENCE_SECONDS} s after it was due")
+        time.sleep(poll_seconds)
+    return time.time() - due

@@ -1,0 +1,92 @@
+"""Servers on throwaway databases that hold a full fleet's leases."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+import click
+from sqlalchemy import make_url, text
+
+from benchmarks import workload
+from benchmarks.client import Client
+from benchmarks.seeding import seed
+from benchmarks.workload import DAY, DAYS, Booking, Request, Size
+from blazarlite.store.engine import open_engine
+from tests.servers import Server
+
+LEASES_PER_HOST = 10
+
+
+def _postgres_url(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
+    if url is not None and not url.startswith("postgres"):
+        raise click.BadParameter("must be a PostgreSQL URL; leave it out for SQLite")
+    return url
+
+
+database_option = click.option(
+    "--database", metavar="URL", callback=_postgres_url, help="PostgreSQL, in place of SQLite."
+)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    client: Client
+    hosts: dict[int, Size]
+    bookings: list[Booking]
+    first_start: int
+    """Nothing is booked between now and then."""
+
+    def more_requests(self) -> Iterator[Request]:
+        """Like those that it holds, and the same ones for every ledger."""
+        return workload.requests(Random("more"), self.first_start)
+
+
+@contextmanager
+def full_ledger(postgres: str | None, hosts: int = 1000, ended: int = 0) -> Iterator[Ledger]:
+    """Ten leases a host from tomorrow on. `blazarlite check` must find it clean afterwards."""
+    now, random, fleet = int(time.time()), Random(hosts), workload.fleet(hosts)
+    first_start, count = now + DAY, hosts * LEASES_PER_HOST
+    bookings = workload.place(fleet, islice(workload.requests(random, first_start), count))
+    random.shuffle(bookings)
+    past_days = DAYS * ended // count
+    past = workload.requests(random, now - (past_days + 2) * DAY, past_days)
+    history = workload.place(fleet, islice(past, ended))
+    full = workload.fullness(fleet, bookings, first_start + DAY, first_start + DAYS * DAY)
+    print(f"  {hosts:,} hosts, {count:,} unfinished and {ended:,} ended leases, {full:.0%} booked")
+    with empty_server(postgres) as server:
+        seed(server.database, fleet, history + bookings)
+        with server:
+            client = Client(server)
+            yield Ledger(client, fleet, bookings, first_start)
+            client.command("check")
+
+
+@contextmanager
+def empty_server(postgres: str | None) -> Iterator[Server]:
+    """Not yet started. On PostgreSQL it gets a schema of its own, which is dropped afterwards."""
+    with TemporaryDirectory(prefix="blazarlite-bench-") as folder:
+        if postgres is None:
+            yield Server(Path(folder))
+        else:
+            with _schema(postgres) as url:
+                yield Server(Path(folder), database=url)
+
+
+@contextmanager
+def _schema(postgres: str) -> Iterator[str]:
+    name, engine, url = f"bench_{uuid4().hex}", open_engine(postgres), make_url(postgres)
+    options = f"{url.query.get('options', '')} -c search_path={name}"
+    with engine.begin() as connection:
+        connection.execute(text(f"CREATE SCHEMA {name}"))
+    try:
+        yield url.update_query_dict({"options": options}).render_as_string(hide_password=False)
+    finally:
+        with engine.begin() as connection:
+            connection.execute(text(f"DROP SCHEMA {name} CASCADE"))
+        engine.dispose()

@@ -1,0 +1,234 @@
+"""The speed targets: `python -m benchmarks.speed [SECTION ...]`, or `make bench`."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from random import Random
+from statistics import median
+
+import click
+from sqlalchemy import event
+
+from benchmarks import workload
+from benchmarks.client import BenchmarkFailed, Client, seconds_until
+from benchmarks.ledgers import Ledger, database_option, full_ledger
+from benchmarks.report import Figure, milliseconds, report
+from benchmarks.seeding import seed
+from benchmarks.workload import HOUR, Request, flavor
+from blazarlite.app import create_app, open_context
+from blazarlite.config import Settings
+
+ROUNDS = 300
+WARM_UP_ROUNDS = 20
+
+Timed = Callable[[], float]
+
+
+def create(postgres: str | None) -> Iterator[Figure]:
+    with full_ledger(postgres) as ledger:
+        creating, renaming = medians(creator(ledger), renamer(ledger))
+        yield ratio("create / rename", creating, renaming, "at most", 3)
+
+
+def scale(postgres: str | None) -> Iterator[Figure]:
+    with full_ledger(postgres) as small, full_ledger(postgres, hosts=10_000) as large:
+        at_large, at_small = medians(creator(large), creator(small))
+        yield ratio("create, ten times the size / create", at_large, at_small, "at most", 4)
+        yield Figure("peak memory at that size", large.client.peak_megabytes(), "MB", "under", 500)
+
+
+def history(postgres: str | None) -> Iterator[Figure]:
+    with full_ledger(postgres) as young, full_ledger(postgres, ended=100_000) as old:
+        with_history, without = medians(creator(old), creator(young))
+        yield ratio("create with history / create", with_history, without, "at most", 1.2)
+
+
+def listing(postgres: str | None) -> Iterator[Figure]:
+    with full_ledger(postgres) as ledger:
+        seconds = []
+        for _ in range(5):
+            reply = ledger.client.call("GET", "/v1/leases")
+            if len(reply.body["leases"]) != len(ledger.bookings):
+                raise BenchmarkFailed(f"the list has {len(reply.body['leases'])} leases")
+            seconds.append(reply.seconds)
+        yield Figure("list all leases", median(seconds), "s", "under", 2, "median of 5")
+        many, few = (queries(ledger.client, f"/v1/leases{page}") for page in ("", "?limit=10"))
+        yield Figure("queries for all / for ten", many / few, "x", "at most", 1, f"{many} / {few}")
+
+
+def starts(postgres: str | None) -> Iterator[Figure]:
+    with full_ledger(postgres) as ledger:
+        client, late = ledger.client, []
+        for _ in range(5):
+            start = int(time.time()) + 2
+            body = Request(start, start + 2 * HOUR, 1, flavor(8)).body()
+            lease = client.call("POST", "/v1/leases", body).body["lease"]
+            late.append(client.lateness(lease, "ACTIVE", "start_date"))
+            client.call("DELETE", f"/v1/leases/{lease['id']}", expect=(204,))
+        yield Figure("lateness of a start", max(late), "s", "under", 1, "worst of 5")
+
+        start = int(time.time()) + 5
+        burst = [Request(start, start + 2 * HOUR, 1, flavor(8), "burst")] * 1000
+        seed(client.server.database, {}, workload.place(ledger.hosts, burst))
+        if time.time() > start:
+            raise BenchmarkFailed("the leases were not in the ledger before they were due")
+        seconds = seconds_until_active(client, "burst", len(burst), start)
+        yield Figure("1,000 leases due at once, all ACTIVE", seconds, "s", "at most", 10)
+
+
+def healing(postgres: str | None) -> Iterator[Figure]:
+    with full_ledger(postgres) as ledger:
+        client, seconds = ledger.client, []
+        for host_id in range(len(ledger.hosts) + 1, len(ledger.hosts) + 6):
+            add_crowded_host(ledger, host_id)
+            reply = client.call("POST", f"/v1/os-hosts/{host_id}/fail")
+            if len(reply.body["moved"]) != 100 or reply.body["missing"]:
+                raise BenchmarkFailed(f"{len(reply.body['moved'])} of 100 reservations moved")
+            seconds.append(reply.seconds)
+        yield Figure(
+            "fail a host with 100 reservations", max(seconds), "s", "under", 1, "worst of 5"
+        )
+
+
+def blazar(postgres: str | None, python: str) -> Iterator[Figure]:
+    """Blazar has no GPUs to count, and picks whole hosts elsewhere, so neither is asked for."""
+    with full_ledger(postgres) as ledger:
+        plain = (each for each in ledger.more_requests() if each.size and "gpu" not in each.size)
+        script = Path(__file__).with_name("blazar_picking.py")
+        contents = {
+            "hosts": ledger.hosts,
+            "leases": [asdict(request) | {"slots": slots} for request, slots in ledger.bookings],
+        }
+        command = [python, "-I", script, ledger.client.server.folder / "blazar.db"]
+        picking, creating = [], []
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as picker:
+            assert picker.stdin and picker.stdout
+            print(json.dumps(contents), file=picker.stdin)
+            for _ in range(5):
+                request = next(plain)
+                print(json.dumps(asdict(request)), file=picker.stdin, flush=True)
+                if not (answer := picker.stdout.readline()):
+                    raise BenchmarkFailed("Blazar did not pick hosts")
+                picking.append(float(answer))
+                creating += [create_and_delete(ledger.client, request) for _ in range(20)]
+        yield ratio("pickup_hosts / create", median(picking), median(creating), "at least", 1000)
+
+
+def medians(*sides: Timed) -> list[float]:
+    """The sides take turns, so that whatever else the machine does slows them alike."""
+    rounds = [[side() for side in sides] for _ in range(WARM_UP_ROUNDS + ROUNDS)]
+    return [median(seconds) for seconds in zip(*rounds[WARM_UP_ROUNDS:], strict=True)]
+
+
+def ratio(name: str, above: float, below: float, bound: str, target: float) -> Figure:
+    detail = f"{milliseconds(above)} / {milliseconds(below)}"
+    return Figure(name, above / below, "x", bound, target, detail)
+
+
+def creator(ledger: Ledger) -> Timed:
+    wanted = ledger.more_requests()
+
+    def time_one() -> float:
+        # A refusal writes nothing, so counting it would flatter the figure.
+        for request in islice(wanted, 20):
+            reply = ledger.client.call("POST", "/v1/leases", request.body(), expect=(201, 409))
+            if reply.status == 201:
+                return reply.seconds
+        raise BenchmarkFailed("20 leases in a row were refused")
+
+    return time_one
+
+
+def renamer(ledger: Ledger) -> Timed:
+    paths = (
+        f"/v1/leases/{lease['id']}"
+        for lease in ledger.client.leases(f"limit={WARM_UP_ROUNDS + ROUNDS}")
+    )
+    return lambda: ledger.client.call("PUT", next(paths), {"name": "renamed"}).seconds
+
+
+def create_and_delete(client: Client, request: Request) -> float:
+    """Times the create alone, and leaves the ledger holding what it held."""
+    reply = client.call("POST", "/v1/leases", request.body())
+    client.call("DELETE", f"/v1/leases/{reply.body['lease']['id']}", expect=(204,))
+    return reply.seconds
+
+
+def queries(client: Client, path: str) -> int:
+    """Counted in this process, on the server's database, once the hosts have been read."""
+    with closing(open_context(Settings(database=client.server.database))) as context:
+        get = partial(
+            create_app(context).test_client().get,
+            path,
+            headers={"X-Auth-Token": client.server.token},
+        )
+        context.database.warm_up()
+        statements = []
+        event.listen(
+            context.database.engine, "before_cursor_execute", lambda *call: statements.append(call)
+        )
+        if (status := get().status_code) != 200:
+            raise BenchmarkFailed(f"GET {path} answered {status}")
+        return len(statements)
+
+
+def add_crowded_host(ledger: Ledger, host_id: int) -> None:
+    """It carries 30 running reservations, and 70 more over the month when the fleet is full."""
+    host, project, now = {host_id: flavor(64)}, f"on-{host_id}", int(time.time())
+    running = [Request(now, now + 2 * HOUR, 1, flavor(2), project)] * 30
+    pending = [
+        replace(request, count=1, size=flavor(4))
+        for request in islice(workload.requests(Random(host_id), ledger.first_start), 70)
+    ]
+    seed(ledger.client.server.database, host, workload.place(host, running + pending))
+    seconds_until_active(ledger.client, project, len(running), now)
+
+
+def seconds_until_active(client: Client, project: str, count: int, due: int) -> float:
+    def have_all_started() -> bool:
+        waiting = (f"project_id={project}&status={s}&limit=1" for s in ("PENDING", "STARTING"))
+        return not any(map(client.leases, waiting))
+
+    seconds = seconds_until(have_all_started, due, poll_seconds=0.1)
+    if (active := len(client.leases(f"project_id={project}&status=ACTIVE"))) != count:
+        raise BenchmarkFailed(f"{active} of {count} leases became ACTIVE")
+    return seconds
+
+
+SECTIONS = {each.__name__: each for each in (create, scale, history, listing, starts, healing)}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice([*SECTIONS, "blazar"]))
+@database_option
+@click.option(
+    "--blazar-python",
+    type=click.Path(exists=True, dir_okay=False),
+    help="The Python of a virtual environment that has blazar; adds that section.",
+)
+def main(names: tuple[str, ...], database: str | None, blazar_python: str | None) -> None:
+    """Measure the named sections, or all, and exit 1 if a target is missed."""
+    if "blazar" in names and not blazar_python:
+        raise click.UsageError("the blazar section needs --blazar-python")
+    sections: dict[str, Callable[[str | None], Iterator[Figure]]] = dict(SECTIONS)
+    if blazar_python:
+        sections["blazar"] = partial(blazar, python=blazar_python)
+
+    def figures() -> Iterator[Figure]:
+        for name in names or sections:
+            print(f"{name}, on {'PostgreSQL' if database else 'SQLite'}", flush=True)
+            yield from sections[name](database)
+
+    sys.exit(report(figures()))
+
+
+if __name__ == "__main__":
+    main()

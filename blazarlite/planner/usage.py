@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,11 +46,19 @@ class Holds:
         return int(self._columns.shape[1])
 
     def __add__(self, other: "Holds") -> "Holds":
+        return self.joined([other])
+
+    def joined(self, others: Iterable["Holds"]) -> "Holds":
+        parts = [self, *others]
         loads = {
-            name: np.concatenate([self.load(name), other.load(name)])
-            for name in {*self._loads, *other._loads}
+            name: np.concatenate([part.load(name) for part in parts])
+            for name in {name for part in parts for name in part._loads}
         }
-        return Holds(np.concatenate([self._columns, other._columns], axis=1), loads)
+        return Holds(np.concatenate([part._columns for part in parts], axis=1), loads)
+
+    @cached_property
+    def last_id(self) -> int:
+        return int(self.id.max(initial=-1))
 
     def where(self, chosen: Mask) -> "Holds":
         rows = np.flatnonzero(chosen)
@@ -97,6 +106,11 @@ class Usage:
     """Which settled rows have not been replaced since."""
     _recent: Holds = field(default_factory=lambda: Holds.of([]))
 
+    @staticmethod
+    def of(batches: Iterable[Sequence[Hold]]) -> "Usage":
+        """From distinct holds, in batches so that they are never all in memory as objects."""
+        return _all_settled(Holds.of([]).joined(map(_not_empty, batches)))
+
     def within(self, start: int, until: int) -> Holds:
         settled = self._settled.where(self._settled.overlapping(start, until) & self._current)
         return settled + self._recent.where(self._recent.overlapping(start, until))
@@ -105,7 +119,10 @@ class Usage:
         ids = list(hold_ids)
         if not ids:
             return self
-        current = self._current & ~np.isin(self._settled.id, ids)
+        current = self._current
+        # Most changes are new holds, for which the large table need not be searched.
+        if min(ids) <= self._settled.last_id:
+            current = current & ~np.isin(self._settled.id, ids)
         return Usage(self._settled, current, self._recent.where(~np.isin(self._recent.id, ids)))
 
     def updated(self, changed: Sequence[Hold], now: int) -> "Usage":
@@ -113,9 +130,14 @@ class Usage:
         if not changed:
             return self
         kept = self.without(hold.id for hold in changed)
-        recent = kept._recent + Holds.of([hold for hold in changed if hold.until > hold.start])
+        recent = kept._recent + _not_empty(changed)
         usage = Usage(kept._settled, kept._current, recent)
-        if len(recent) <= _RECENT_LIMIT:
-            return usage
-        settled = usage.within(now, FOREVER)
-        return Usage(settled, np.ones(len(settled), dtype=bool))
+        return usage if len(recent) <= _RECENT_LIMIT else _all_settled(usage.within(now, FOREVER))
+
+
+def _not_empty(holds: Iterable[Hold]) -> Holds:
+    return Holds.of([hold for hold in holds if hold.until > hold.start])
+
+
+def _all_settled(holds: Holds) -> Usage:
+    return Usage(holds, np.ones(len(holds), dtype=bool))

@@ -1,20 +1,40 @@
 """This process's copy of the hosts and unfinished allocations. Dropping it loses nothing."""
 
+import json
 import threading
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Dialect, Text, TypeDecorator, bindparam, cast, select
 
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.usage import Usage
 from blazarlite.store.facts import hold, host_facts
 from blazarlite.store.models import Allocation, Host, PrivateProperty
 
-_ROWS_AT_ONCE = 20_000
+_decoded = lru_cache(maxsize=256)(json.loads)
+
+
+class _SharedJson(TypeDecorator[Any]):
+    """Most allocations have one of a few sizes, so each is decoded once. Never change a value."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return _decoded(value)
+
+
+_ROWS_AT_ONCE = 2000
 _FORGET_AFTER_SECONDS = 60
 _CHANGED_HOSTS = select(Host.__table__).where(Host.revision > bindparam("since"))
-_CHANGED_ALLOCATIONS = select(Allocation.__table__).where(Allocation.revision > bindparam("since"))
-_UNFINISHED = select(Allocation.__table__).where(Allocation.held_until > bindparam("now"))
+_ALLOCATIONS = select(
+    *(column for column in Allocation.__table__.columns if column.key != "size"),
+    cast(Allocation.size, _SharedJson).label("size"),
+)
+_CHANGED_ALLOCATIONS = _ALLOCATIONS.where(Allocation.revision > bindparam("since"))
+_UNFINISHED = _ALLOCATIONS.where(Allocation.held_until > bindparam("now"))
 
 
 @dataclass(frozen=True)
@@ -82,7 +102,10 @@ class Snapshots:
 
 
 def _load(connection: Connection, revision: int, now: int) -> UsageSnapshot:
-    usage, horizon = Usage(), now - _FORGET_AFTER_SECONDS
-    for rows in connection.execute(_UNFINISHED, {"now": horizon}).partitions(_ROWS_AT_ONCE):
-        usage = usage.updated(list(map(hold, rows)), horizon)
+    rows = connection.execute(
+        _UNFINISHED,
+        {"now": now - _FORGET_AFTER_SECONDS},
+        execution_options={"yield_per": _ROWS_AT_ONCE},
+    )
+    usage = Usage.of(list(map(hold, batch)) for batch in rows.partitions())
     return UsageSnapshot(revision, now, usage)

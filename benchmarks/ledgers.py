@@ -60,6 +60,7 @@ def full_ledger(postgres: str | None, hosts: int = 1000, ended: int = 0) -> Iter
     full = workload.fullness(fleet, bookings, first_start + DAY, first_start + DAYS * DAY)
     print(f"  {hosts:,} hosts, {count:,} unfinished and {ended:,} ended leases, {full:.0%} booked")
     with empty_server(postgres) as server:
+        _ = server.token  # Making it later would load the whole ledger into this process.
         seed(server.database, fleet, history + bookings)
         with server:
             client = Client(server)

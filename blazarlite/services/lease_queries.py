@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from sqlalchemy import bindparam, select
-from sqlalchemy.orm import subqueryload
 
 from blazarlite.errors import Forbidden, InvalidInput, NotFound
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.limits import one_line
 from blazarlite.services.views import View, lease_view
-from blazarlite.store.models import Lease, Reservation
+from blazarlite.store.models import Lease
+from blazarlite.store.queries import read_only_leases
 from blazarlite.store.transaction import Reading
 
 _BY_UUID = select(Lease).where(Lease.uuid == bindparam("uuid"), Lease.deleted_at.is_(None))
@@ -34,19 +34,16 @@ def get_lease(context: Context, caller: Caller, lease_id: str) -> View:
 
 def list_leases(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
     """Oldest first, in a fixed number of queries."""
-    chosen = select(Lease).where(Lease.deleted_at.is_(None)).order_by(Lease.id)
+    chosen = select(Lease.id).where(Lease.deleted_at.is_(None)).order_by(Lease.id)
     if not caller.is_admin:
         chosen = chosen.where(Lease.project_id == caller.project_id)
     for name in query.keys() & {"status", "name", "project_id", "user_id"}:
         chosen = chosen.where(getattr(Lease, name) == query[name])
-    children = subqueryload(Lease.reservations).options(
-        subqueryload(Reservation.allocations), subqueryload(Reservation.bindings)
-    )
     with context.database.read() as tx:
         if "marker" in query:
             chosen = chosen.where(Lease.id > _position(tx, caller, query["marker"]))
-        page = chosen.limit(query.get("limit")).options(children)
-        return [lease_view(tx, lease) for lease in tx.session.scalars(page)]
+        page = read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))
+        return [lease_view(tx, lease) for lease in page]
 
 
 def _position(tx: Reading, caller: Caller, marker: str) -> int:

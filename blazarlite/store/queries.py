@@ -1,11 +1,14 @@
 """Pieces of queries that several services use."""
 
-from collections.abc import Iterable
+from collections import defaultdict, namedtuple
+from collections.abc import Iterable, Iterator
+from types import FunctionType
+from typing import Any
 
-from sqlalchemy import ColumnElement, and_, bindparam
+from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, select
 from sqlalchemy.orm import InstrumentedAttribute
 
-from blazarlite.store.models import Allocation
+from blazarlite.store.models import Allocation, Base, Binding, Lease, Reservation
 
 
 def among(column: InstrumentedAttribute[int], ids: Iterable[int]) -> ColumnElement[bool]:
@@ -20,3 +23,46 @@ def is_live(now: int) -> ColumnElement[bool]:
         Allocation.end_at > now,
         Allocation.end_at > Allocation.start_at,
     )
+
+
+class _Plain:
+    """Reads a model's rows as tuples with its methods, much faster than the ORM maps them."""
+
+    def __init__(self, model: type[Base], *children: str, without: Iterable[str] = ()) -> None:
+        columns = [each for each in model.__table__.columns if each.key not in without]
+        methods = {
+            name: member
+            for name, member in vars(model).items()
+            if isinstance(member, FunctionType | property) and not name.startswith("_")
+        }
+        fields = namedtuple("fields", [*(each.key for each in columns), *children])  # type: ignore[misc]
+        self.type: Any = type(model.__name__, (fields,), {**methods, "__slots__": ()})
+        self.select = select(*columns)
+
+
+_LEASE = _Plain(Lease, "reservations")
+_RESERVATION = _Plain(Reservation, "allocations", "bindings")
+_ALLOCATION = _Plain(Allocation, without=["size"])
+_BINDING = _Plain(Binding)
+
+
+def read_only_leases(connection: Connection, ids: Select[int]) -> Iterator[Lease]:
+    """The leases by id, with all that they own, in four queries however many there are."""
+    of_leases = Reservation.lease_id.in_(ids)
+
+    def by_reservation(plain: _Plain, order: InstrumentedAttribute[int]) -> dict[int, list[Any]]:
+        query = plain.select.join(Reservation).where(of_leases).order_by(order)
+        owned = defaultdict(list)
+        for record in map(plain.type._make, connection.execute(query).all()):
+            owned[record.reservation_id].append(record)
+        return owned
+
+    allocations = by_reservation(_ALLOCATION, Allocation.id)
+    bindings = by_reservation(_BINDING, Binding.host_id)
+    reservations = defaultdict(list)
+    query = _RESERVATION.select.where(of_leases).order_by(Reservation.position)
+    for row in connection.execute(query).all():
+        record = _RESERVATION.type(*row, allocations.get(row.id, ()), bindings.get(row.id, ()))
+        reservations[record.lease_id].append(record)
+    for row in connection.execute(_LEASE.select.where(Lease.id.in_(ids)).order_by(Lease.id)).all():
+        yield _LEASE.type(*row, reservations.pop(row.id, ()))

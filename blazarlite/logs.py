@@ -30,6 +30,7 @@ def configure_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("blazarlite").setLevel(logging.INFO)
     # It warns of every tick that it skips while the one before is still at work.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)

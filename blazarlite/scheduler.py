@@ -25,6 +25,7 @@ _BATCH_WAIT_SECONDS = 0.1
 _RENEW_SECONDS = 2
 _CLAIM_MARGIN_SECONDS = 2
 _STOP_WAIT_SECONDS = 5
+_QUIET_SECONDS = 10
 
 
 def tick_inline(context: Context) -> None:
@@ -37,9 +38,9 @@ def tick_inline(context: Context) -> None:
             for job in jobs:
                 job.run(context.driver, lambda: False)
 
-    _riding_out_faults(lambda: poll_if_due(context, lambda: False))
-    _riding_out_faults(lambda: refill_if_due(context))
-    _riding_out_faults(run_leases)
+    _Chore(lambda: poll_if_due(context, lambda: False)).run()
+    _Chore(lambda: refill_if_due(context)).run()
+    _Chore(run_leases).run()
 
 
 class Scheduler:
@@ -64,9 +65,8 @@ class Scheduler:
         ]
         for chore, interval in chores:
             self._ticker.add_job(
-                _riding_out_faults,
+                _Chore(chore).run,
                 "interval",
-                [chore],
                 seconds=interval,
                 next_run_time=datetime.now(UTC),
             )
@@ -79,12 +79,10 @@ class Scheduler:
             self._ticker.shutdown()
         _wait_for(self._running, _STOP_WAIT_SECONDS)
         for run in self._running:
-            run.cancel()
+            run.abandon()
         _wait_for(self._running, 1)
         if finished := [run.job for run in self._running if not run.is_alive()]:
-            _riding_out_faults(
-                lambda: lifecycle.record_and_claim(self._context, finished, 0, retries=False)
-            )
+            _Chore(lambda: lifecycle.record_and_claim(self._context, finished, 0, False)).run()
 
     def _run_leases(self) -> None:
         while not self._stopping.is_set():
@@ -133,9 +131,13 @@ class _Run(threading.Thread):
     def cancel(self) -> None:
         self._is_cancelled = True
 
+    def abandon(self) -> None:
+        self.job.is_abandoned = True
+        self.cancel()
+
     def _must_stop(self) -> bool:
         if time.monotonic() - self.claimed_at > lifecycle.CLAIM_SECONDS - _CLAIM_MARGIN_SECONDS:
-            self.cancel()
+            self.abandon()
         return self._is_cancelled
 
 
@@ -145,8 +147,17 @@ def _wait_for(runs: list[_Run], seconds: float) -> None:
         run.join(max(0, deadline - time.monotonic()))
 
 
-def _riding_out_faults(chore: Callable[[], object]) -> None:
-    try:
-        chore()
-    except ServiceUnavailable as error:
-        log.warning("tick skipped", extra={"error": str(error)})
+class _Chore:
+    """Rides out an outage of the database, and logs it only now and then."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._work = work
+        self._quiet_until = 0.0
+
+    def run(self) -> None:
+        try:
+            self._work()
+        except ServiceUnavailable as error:
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + _QUIET_SECONDS
+                log.warning("tick skipped", extra={"error": str(error)})

@@ -62,6 +62,7 @@ class Cluster:
     def start(self):
         # Without fsync a commit still survives the death of any process, if not of the machine.
         settings = ["listen_addresses=", f"unix_socket_directories={self.folder}", "fsync=off"]
+        settings += ["max_connections=300", "shared_buffers=32MB"]
         self.process = self._run("postgres", *(f"--{each}" for each in settings))
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:

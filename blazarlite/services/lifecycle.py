@@ -1,10 +1,13 @@
 """Claims on due leases, which let any number of schedulers share the work."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from uuid import uuid4
 
 from sqlalchemy import ColumnElement, select, update
 
+from blazarlite.errors import ServiceUnavailable
 from blazarlite.services.aggregates import Occupancy
 from blazarlite.services.context import Context
 from blazarlite.services.ledger import changing
@@ -15,7 +18,10 @@ from blazarlite.store.models import Lease
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Reading, Writing
 
+log = logging.getLogger(__name__)
+
 CLAIM_SECONDS = 10
+_SET_ASIDE = "An internal error holds the lease up, and it is tried again; the log has the cause."
 
 
 def has_due_leases(context: Context, retries: bool) -> bool:
@@ -27,18 +33,16 @@ def record_and_claim(
     context: Context, finished: Sequence[Job], limit: int, retries: bool
 ) -> list[Job]:
     """Record finished jobs, then claim up to `limit` due leases, all in one transaction."""
-    with changing(context) as tx:
-        # Held here, so that claiming them again does not load them again.
-        _recorded = _record(tx, context, finished)
-        leases = _next_due(tx, limit, retries)
-        host_ids = {
-            host_id
-            for lease in leases
-            for reservation in lease.reservations
-            for host_id in (*reservation.held(tx.now), *(b.host_id for b in reservation.bindings))
-        }
-        occupancy = Occupancy(tx, context.settings.driver, host_ids)
-        return [job for lease in leases if (job := _claim(tx, occupancy, lease))]
+    try:
+        with changing(context) as tx:
+            # Held here, so that claiming them again does not load them again.
+            _recorded = _record(tx, context, finished)
+            return _claim_all(tx, context, _next_due(tx, limit, retries))
+    except ServiceUnavailable:
+        raise
+    except Exception:
+        log.warning("a batch of leases failed, and is taken one by one", exc_info=True)
+    return _one_by_one(context, finished, limit, retries)
 
 
 def renew(context: Context, running: Sequence[Job]) -> list[Job]:
@@ -62,12 +66,47 @@ def renew(context: Context, running: Sequence[Job]) -> list[Job]:
         ]
 
 
+def _one_by_one(context: Context, finished: Sequence[Job], limit: int, retries: bool) -> list[Job]:
+    """A lease that cannot be read or reconciled must not take the others down with it."""
+    for job in finished:
+        with _setting_aside_on_error(context, job.lease_id), changing(context) as tx:
+            _record(tx, context, [job])
+    with context.database.read() as glance:
+        due = _next_due(glance, limit, retries)
+    jobs = []
+    for lease_id in due:
+        with _setting_aside_on_error(context, lease_id):
+            with changing(context) as tx:
+                still_due = select(Lease.id).where(Lease.id == lease_id, *_due(tx, retries))
+                claimed = _claim_all(tx, context, tx.session.scalars(still_due).all())
+            jobs += claimed
+    return jobs
+
+
+@contextmanager
+def _setting_aside_on_error(context: Context, lease_id: int) -> Iterator[None]:
+    """As if its process had died: it is tried again when a claim would have lapsed."""
+    try:
+        yield
+    except ServiceUnavailable:
+        raise
+    except Exception:
+        with context.database.write() as tx:
+            uuid = tx.session.connection().scalar(
+                update(Lease)
+                .where(Lease.id == lease_id)
+                .values(claim=None, claimed_until=tx.now + CLAIM_SECONDS, trouble=_SET_ASIDE)
+                .returning(Lease.uuid)
+            )
+        log.exception("lease set aside", extra={"lease_id": uuid})
+
+
 def _is_in_the_way(tx: Reading, job: Job, generation: int, is_over: bool) -> bool:
     """A call that may be hung must not hold up the lease's end or a replacement."""
     step = job.current or job.steps[0]
     if step.action == Action.CLEAN_UP:
-        is_event_due = job.next_event_at is not None and job.next_event_at <= tx.now
-        return is_event_due or generation != job.generation
+        is_work_due = job.other_work_at is not None and job.other_work_at <= tx.now
+        return is_work_due or generation != job.generation
     if step.action != Action.RELEASE and is_over and not job.was_over:
         return True
     lost_a_host = any(tx.fleet.hosts[host_id].failed_by for host_id in step.slots)
@@ -100,11 +139,25 @@ def _wake_waiting(tx: Writing) -> None:
     )
 
 
-def _next_due(tx: Writing, limit: int, retries: bool) -> Sequence[Lease]:
+def _next_due(tx: Reading, limit: int, retries: bool) -> Sequence[int]:
     """Ends first, and in a batch of their own, so that they are under way before any start."""
-    due = select(Lease).where(*_due(tx, retries)).order_by(Lease.next_run_at, Lease.id).limit(limit)
+    due = select(Lease.id).where(*_due(tx, retries)).order_by(Lease.next_run_at, Lease.id)
     ending = due.where(_is_over(tx), ~Lease.retrying)
-    return tx.session.scalars(ending).all() or tx.session.scalars(due).all()
+    scalars = tx.session.scalars
+    return scalars(ending.limit(limit)).all() or scalars(due.limit(limit)).all()
+
+
+def _claim_all(tx: Writing, context: Context, lease_ids: Sequence[int]) -> list[Job]:
+    chosen = select(Lease).where(among(Lease.id, lease_ids)).order_by(Lease.next_run_at, Lease.id)
+    leases = tx.session.scalars(chosen).all()
+    host_ids = {
+        host_id
+        for lease in leases
+        for reservation in lease.reservations
+        for host_id in (*reservation.held(tx.now), *(b.host_id for b in reservation.bindings))
+    }
+    occupancy = Occupancy(tx, context.settings.driver, host_ids)
+    return [job for lease in leases if (job := _claim(tx, occupancy, lease))]
 
 
 def _claim(tx: Writing, occupancy: Occupancy, lease: Lease) -> Job | None:
@@ -122,7 +175,7 @@ def _claim(tx: Writing, occupancy: Occupancy, lease: Lease) -> Job | None:
         before_end_round=lease.before_end_round,
         is_retry=is_retry,
         was_over=reconcile.is_over,
-        next_event_at=reconcile.next_event_at,
+        other_work_at=reconcile.other_work_at,
         steps=steps,
     )
 

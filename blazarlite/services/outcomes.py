@@ -29,6 +29,8 @@ _LONGEST_PAUSE_SECONDS = 60
 def record(tx: Writing, settings: Settings, lease: Lease, job: Job) -> None:
     reservations = {each.id: each for each in lease.reservations}
     for step in job.steps:
+        if step.was_abandoned:
+            continue
         reservation = reservations[step.reservation_id]
         bindings = [each for each in reservation.bindings if each.host_id in step.slots]
         if step.action == Action.WARN:
@@ -75,10 +77,10 @@ def _bind_failed(
     # Running work is never given up: an active lease goes on trying until its end.
     may_give_up = lease.status == LeaseStatus.STARTING and not lease.is_over(tx.now)
     blamed = [each.host_id for each in reservation.bindings if _is_blamed(tx, each, step)]
+    reasons = dict.fromkeys(blamed, "a bind failed on this host")
     if blamed and lease.blames < MAX_REPLACEMENTS:
         lease.blames += 1
         held_before = sum(reservation.held(tx.now).values())
-        reasons = dict.fromkeys(blamed, "a bind failed on this host")
         fail_hosts(tx, settings, reasons, FailedBy.BIND)
         held = sum(reservation.held(tx.now).values())
         if may_give_up and held < min(held_before, reservation.spec.minimum):
@@ -88,6 +90,7 @@ def _bind_failed(
         _back_off(tx, binding, step)
     if may_give_up and (blamed or any(_is_out_of_retries(tx, settings, b) for b in bindings)):
         _give_up(tx, lease, str(step.error))
+        fail_hosts(tx, settings, reasons, FailedBy.BIND)
 
 
 def _give_up(tx: Writing, lease: Lease, cause: str) -> None:

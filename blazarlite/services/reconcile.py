@@ -36,7 +36,7 @@ class Reconcile:
         """Record the intent, bring the status up to date, and say which calls are due."""
         lease = self._lease
         if not self.is_over and lease.start_at > self._now:
-            lease.next_run_at = lease.start_at
+            lease.next_run_at, lease.trouble = lease.start_at, None
             return []
         before = (lease.status, lease.trouble, lease.before_end_event)
         for reservation in lease.reservations:
@@ -47,16 +47,27 @@ class Reconcile:
         if before != (lease.status, lease.trouble, lease.before_end_event):
             lease.updated_at = self._now
 
-        steps = [*self._binds(), *self._warnings(), *self._releases()] or self._clean_up()
+        # Releases go apart, so that a crash cannot repeat a warning after one.
+        steps = [*self._binds(), *self._warnings()] or [*self._releases()] or self._clean_up()
         retries = [each.retry_at for each in self._open_calls() if each.attempts]
-        lease.retrying = bool(retries) and min(retries) < (self.next_event_at or min(retries) + 1)
-        recheck = [self._now + WAITING_RECHECK_SECONDS] if self._awaited else []
-        upcoming = [*retries, *recheck, *filter(None, [self.next_event_at])]
+        lease.retrying = bool(retries) and min(retries) < (self._next_event_at or min(retries) + 1)
+        upcoming = [*retries, *filter(None, [self.other_work_at])]
         lease.next_run_at = self._now if steps else min(upcoming, default=None)
         return steps
 
     @property
-    def next_event_at(self) -> int | None:
+    def other_work_at(self) -> int | None:
+        """When the lease next has more to do than to clean up failed hosts."""
+        retries = [
+            each.retry_at
+            for each in self._open_calls()
+            if each.attempts and not (isinstance(each, Binding) and self._is_clean_up(each))
+        ]
+        recheck = [self._now + WAITING_RECHECK_SECONDS] if self._awaited else []
+        return min([*retries, *recheck, *filter(None, [self._next_event_at])], default=None)
+
+    @property
+    def _next_event_at(self) -> int | None:
         lease = self._lease
         if self.is_over:
             return None
@@ -118,7 +129,7 @@ class Reconcile:
                 reservation.warned_round = lease.before_end_round
         if lease.status not in FINAL_STATUSES:
             releasing = self._bindings(BindingState.RELEASING)
-            is_busy = self._unwarned() or not all(map(self._is_on_failed_host, releasing))
+            is_busy = self._unwarned() or not all(map(self._is_clean_up, releasing))
             lease.status = LeaseStatus.TERMINATING if is_busy else LeaseStatus.TERMINATED
 
     def _follow_before_end(self) -> None:
@@ -160,7 +171,7 @@ class Reconcile:
     def _releases(self) -> Iterator[Step]:
         due = defaultdict(list)
         for binding in self._due_releases():
-            if not self._is_on_failed_host(binding):
+            if not self._is_clean_up(binding):
                 due[binding.reservation].append(binding)
         for reservation, bindings in due.items():
             yield self._step(Action.RELEASE, reservation, bindings, self._release_reason())
@@ -204,8 +215,9 @@ class Reconcile:
         unsettled = self._bindings(BindingState.BINDING) + self._bindings(BindingState.RELEASING)
         return [*unsettled, *self._unwarned()]
 
-    def _is_on_failed_host(self, binding: Binding) -> bool:
-        return bool(self._tx.fleet.hosts[binding.host_id].failed_by)
+    def _is_clean_up(self, binding: Binding) -> bool:
+        has_failed = bool(self._tx.fleet.hosts[binding.host_id].failed_by)
+        return has_failed and binding.state == BindingState.RELEASING
 
 
 def _some(names: Sequence[str]) -> str:

@@ -27,6 +27,7 @@ class Step:
     """The hosts that the call is about."""
     change: Change
     error: str | None = None
+    was_abandoned: bool = False
     blamed: list[str] = field(default_factory=list)
 
 
@@ -38,9 +39,12 @@ class Job:
     before_end_round: int
     is_retry: bool
     was_over: bool
-    next_event_at: int | None
+    other_work_at: int | None
+    """When a clean-up must make way."""
     steps: list[Step]
     current: Step | None = None
+    is_abandoned: bool = False
+    """Its scheduler is stopping or has lost the database, which is no fault of the driver's."""
 
     def run(self, driver: Driver, cancelled: Cancelled) -> None:
         """Make every call, whichever fail, and note how each went."""
@@ -53,6 +57,7 @@ class Job:
                 calls.get(step.action, driver.on_end)(step.change, cancelled)
             except Exception as error:
                 step.error = one_line(str(error)) or type(error).__name__
+                step.was_abandoned = self.is_abandoned
                 step.blamed = error.names if isinstance(error, BrokenHosts) else []
                 log.warning(
                     "driver call failed",

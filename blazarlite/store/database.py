@@ -20,6 +20,9 @@ Clock = Callable[[], float]
 _CLOCK_STEP_SECONDS = 300
 """A clock set back by less than this stands still instead, so that nothing starts twice."""
 
+_STALLED_WRITER_SECONDS = 15
+"""PostgreSQL ends a write that is idle this long, so that a frozen process blocks nobody."""
+
 _FAULTS_OF_OURS = (exc.IntegrityError, exc.ProgrammingError, exc.DataError)
 _HEAD = LedgerHead.metadata.tables[LedgerHead.__tablename__]
 
@@ -56,6 +59,10 @@ class Database:
             .values(revision=_HEAD.c.revision + 1, written_at=now)
             .returning(_HEAD.c.revision, written_at.label("now"), *shared)
         )
+        if not self.path:
+            # For writes alone: a long read, such as a check, holds nobody up.
+            setting = ("idle_in_transaction_session_timeout", f"{_STALLED_WRITER_SECONDS}s")
+            self._lock_head = self._lock_head.returning(func.set_config(*setting, True))
 
     @contextmanager
     def read(self) -> Iterator[Reading]:
@@ -101,5 +108,9 @@ def unavailable_on_faults() -> Iterator[None]:
     except _FAULTS_OF_OURS:
         raise
     except (exc.DBAPIError, exc.TimeoutError) as error:
-        cause = " ".join(str(getattr(error, "orig", error)).split())
-        raise ServiceUnavailable(f"The database is unavailable: {cause}") from error
+        raise ServiceUnavailable(f"The database is unavailable: {cause_of(error)}") from error
+
+
+def cause_of(error: Exception) -> str:
+    """The database's own words, on one line and without the statement's values."""
+    return " ".join(str(getattr(error, "orig", error)).split())

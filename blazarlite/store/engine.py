@@ -11,8 +11,6 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_
 from blazarlite.errors import InvalidSettings, ServiceUnavailable
 
 LOCK_TIMEOUT_SECONDS = 20
-_STALLED_WRITER_SECONDS = 15
-"""PostgreSQL ends a transaction that is idle this long, so that a frozen process blocks nobody."""
 
 _EXAMPLES = "sqlite:///blazarlite.db or postgresql://user@host/name"
 
@@ -69,11 +67,7 @@ def _sqlite(url: URL) -> Engine:
 
 
 def _postgresql(url: URL) -> Engine:
-    options = (
-        f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s"
-        f" -c idle_in_transaction_session_timeout={_STALLED_WRITER_SECONDS}s"
-        f" {url.query.get('options', '')}"
-    )
+    options = f"-c lock_timeout={LOCK_TIMEOUT_SECONDS}s {url.query.get('options', '')}"
     defaults = {"connect_timeout": "5", "tcp_user_timeout": "20000", "client_encoding": "utf8"}
     try:
         return create_engine(
@@ -81,6 +75,8 @@ def _postgresql(url: URL) -> Engine:
                 drivername="postgresql+psycopg",
                 query={**defaults, **url.query, "options": options},
             ),
+            # Whatever the server's default: a writer must see all that it queued behind.
+            isolation_level="READ COMMITTED",
             pool_pre_ping=True,
             pool_timeout=LOCK_TIMEOUT_SECONDS,
         )

@@ -8,10 +8,10 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, inspect, select
+from sqlalchemy import Connection, exc, func, inspect, select
 
 from blazarlite.errors import BlazarliteError, InvalidSettings
-from blazarlite.store.database import Database, unavailable_on_faults
+from blazarlite.store.database import Database, cause_of, unavailable_on_faults
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package when installed from a wheel, and beside it in a checkout.
@@ -27,15 +27,26 @@ def upgrade(database: Database, scripts: Path = _SCRIPTS) -> str | None:
     config.set_main_option("script_location", str(scripts).replace("%", "%%"))
     directory = ScriptDirectory.from_config(config)
     newest = directory.get_current_head()
-    with unavailable_on_faults():
-        if database.path is None or database.path.exists():
-            with database.engine.connect() as connection:
-                if _revision(connection, directory) == newest:
-                    return None
-        with database.queue_for_writing(), database.engine.connect() as connection:
-            # The connection's settings change, so it must not return to the pool.
-            _lock_for_upgrade(connection)
-            connection.detach()
+    try:
+        with unavailable_on_faults():
+            if database.path is None or database.path.exists():
+                with database.engine.connect() as connection:
+                    if _revision(connection, directory) == newest:
+                        return None
+            return _upgrade_under_lock(database, config, directory)
+    except (exc.DBAPIError, sqlite3.Error) as error:
+        raise InvalidSettings(
+            f"The schema cannot be set up, and nothing was changed: {cause_of(error)}"
+        ) from error
+
+
+def _upgrade_under_lock(
+    database: Database, config: Config, directory: ScriptDirectory
+) -> str | None:
+    newest = directory.get_current_head()
+    with database.queue_for_writing(), database.engine.connect() as connection:
+        try:
+            _prepare(connection)
             found = _revision(connection, directory)
             if found == newest:
                 return None
@@ -48,6 +59,9 @@ def upgrade(database: Database, scripts: Path = _SCRIPTS) -> str | None:
             if database.path and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
                 raise InvalidSettings("The upgrade would break a foreign key; nothing was changed.")
             connection.commit()
+        finally:
+            # Its settings have changed, so it must not return to the pool.
+            connection.invalidate()
     if found is None:
         return f"Created the database, at schema {newest}."
     return f"Upgraded from schema {found} to {newest}." + (f" The old is {copy}." if copy else "")
@@ -76,7 +90,7 @@ def backup(database: Database, target: Path) -> None:
             partial.unlink(missing_ok=True)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", error)
-        raise BlazarliteError(f"Cannot write {target}: {cause}") from error
+        raise BlazarliteError(f"Cannot copy {database.path} to {target}: {cause}") from error
 
 
 def _revision(connection: Connection, directory: ScriptDirectory) -> str | None:
@@ -91,7 +105,7 @@ def _revision(connection: Connection, directory: ScriptDirectory) -> str | None:
     return found
 
 
-def _lock_for_upgrade(connection: Connection) -> None:
+def _prepare(connection: Connection) -> None:
     if connection.engine.name == "sqlite":
         # Neither takes effect inside a transaction. With foreign keys on, rebuilding a table
         # would delete its children.
@@ -100,5 +114,9 @@ def _lock_for_upgrade(connection: Connection) -> None:
         cursor.execute("PRAGMA foreign_keys=OFF")
         cursor.close()
     else:
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
+        # SQL_ASCII stores bytes as they come.
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise InvalidSettings(f"The database's encoding is {encoding}; create it with UTF8.")
         connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
         connection.execute(select(func.pg_advisory_xact_lock(_UPGRADE_LOCK)))

@@ -1,0 +1,58 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.faults.harness")
+
+from tests.faults.harness import Hooks, breaches, together  # noqa: E402
+from tests.servers import Server, free_port  # noqa: E402
+
+
+@pytest.fixture
+def serve(tmp_path, database_url):
+    """Starts a server for each string of options, at once, on the test's database.
+
+    When the test ends the ledger must be sound.
+    """
+    servers = []
+
+    def start(*options, settings=None, database=database_url):
+        ports = set()
+        while len(ports) < len(options):
+            ports.add(free_port())
+        new = [
+            Server(
+                tmp_path / str(port),
+                settings=settings,
+                database=database,
+                args=each.split(),
+                port=port,
+            )
+            for each, port in zip(options, ports, strict=True)
+        ]
+        servers.extend(new)
+        together(server.start for server in new)
+        for server in new:
+            server.token = new[0].token
+        return new
+
+    yield start
+    for server in servers:
+        if server.process:
+            server.kill()
+    if any(server.database == database_url for server in servers):
+        assert breaches(database_url) == []
+
+
+@pytest.fixture
+def hooks(tmp_path):
+    return Hooks(tmp_path / "hooks")
+
+
+@pytest.fixture
+def report(capsys):
+    """Shows a figure even though the test passes."""
+
+    def show(line):
+        with capsys.disabled():
+            print(f"\n    {line} ", end="")
+
+    return show

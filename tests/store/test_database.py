@@ -1,0 +1,55 @@
+"""The ledger's lock, where PostgreSQL has ways of its own."""
+
+import time
+from contextlib import closing
+from functools import partial
+
+import pytest
+from sqlalchemy import text
+
+from blazarlite.errors import ServiceUnavailable
+from blazarlite.store.database import Database
+from blazarlite.store.migrate import upgrade
+from tests.faults.harness import together
+
+
+def write(database):
+    with database.write() as tx:
+        return tx.revision
+
+
+def test_a_frozen_writer_loses_the_lock_and_a_slow_reader_is_left_alone(cluster, monkeypatch):
+    with cluster.database() as url, closing(Database(url)) as other:
+        upgrade(other)
+        monkeypatch.setattr("blazarlite.store.database._STALLED_WRITER_SECONDS", 1)
+        with closing(Database(url)) as frozen:
+            with pytest.raises(ServiceUnavailable), frozen.write() as tx:
+                assert write(other) == tx.revision
+            write(frozen)
+            with frozen.read() as tx:
+                assert tx.session.scalar(text("SHOW idle_in_transaction_session_timeout")) == "0"
+
+
+def test_writers_queue_whatever_the_servers_default_isolation(cluster):
+    def write_slowly(database):
+        with database.write() as tx:
+            time.sleep(0.05)
+            return tx.revision
+
+    name = cluster.create_database()
+    cluster.execute(f"ALTER DATABASE {name} SET default_transaction_isolation = serializable")
+    databases = [Database(cluster.url(name)) for _ in range(4)]
+    upgrade(databases[0])
+    assert len(set(together(partial(write_slowly, each) for each in databases))) == 4
+    for database in databases:
+        database.close()
+
+
+def test_a_read_sees_one_instant(database_url):
+    with closing(Database(database_url)) as database:
+        upgrade(database)
+        revision = text("SELECT revision FROM ledger")
+        with database.read() as tx:
+            before = tx.session.scalar(revision)
+            assert write(database) == before + 1
+            assert tx.session.scalar(revision) == before

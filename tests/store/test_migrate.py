@@ -1,0 +1,239 @@
+"""Creating and upgrading the schema, and copying a SQLite file."""
+
+import shutil
+import sqlite3
+import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import MetaData, inspect, text
+
+from blazarlite.cli.main import main
+from blazarlite.errors import BlazarliteError, InvalidSettings
+from blazarlite.store.database import Database
+from blazarlite.store.migrate import backup, upgrade
+from blazarlite.store.models import Base
+from blazarlite.testing import Sandbox
+from tests.support import add_host, book, instance, ok
+
+SCRIPTS = Path(__file__).parents[2] / "migrations"
+
+# On SQLite this rebuilds a table that others refer to.
+REBUILD = """
+    with op.batch_alter_table("leases") as leases:
+        leases.add_column(sa.Column("colour", sa.Text))
+        leases.create_check_constraint("has_a_name", "name != ''")
+    op.execute("UPDATE leases SET name = 'upgraded'")
+"""
+
+
+def fill(url):
+    with Sandbox(database=url) as box:
+        add_host(box.client())
+        book(box.client(), "10:00", "11:00")
+
+
+def contents(url):
+    """Every table's columns and rows."""
+    with closing(Database(url)) as database, database.engine.connect() as connection:
+        tables = MetaData()
+        tables.reflect(connection)
+        return {
+            name: [row._asdict() for row in connection.execute(table.select())] or table.c.keys()
+            for name, table in tables.tables.items()
+        }
+
+
+def execute(database, statement):
+    with database.engine.begin() as connection:
+        connection.execute(text(statement))
+
+
+@pytest.fixture
+def database(database_url):
+    with closing(Database(database_url)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    """A SQLite database with a lease, whichever kind is under test."""
+    url = f"sqlite:///{tmp_path / 'live.db'}"
+    fill(url)
+    with closing(Database(url)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def next_release(tmp_path):
+    """Makes the scripts of a release with a further migration for each body."""
+
+    def make(*bodies):
+        scripts = shutil.copytree(SCRIPTS, tmp_path / "100% new")
+        previous = ScriptDirectory(scripts).get_current_head()
+        for number, body in enumerate(bodies, 9001):
+            (scripts / "versions" / f"{number}.py").write_text(
+                "import sqlalchemy as sa\nfrom alembic import op\n"
+                f"revision, down_revision = '{number}', '{previous}'\ndef upgrade():\n{body}"
+            )
+            previous = number
+        return scripts
+
+    return make
+
+
+def test_the_migrations_make_what_the_models_describe(database):
+    assert "Created" in upgrade(database)
+    assert upgrade(database) is None
+    with database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_keys_and_the_conditions_of_indexes_match_the_models(database, new_database, tmp_path):
+    """Alembic compares neither."""
+
+    def describe(engine):
+        inspector = inspect(engine)
+        return {
+            name: (
+                inspector.get_pk_constraint(name),
+                {
+                    index["name"]: str(index.get("dialect_options", {}).get(f"{engine.name}_where"))
+                    for index in inspector.get_indexes(name)
+                },
+            )
+            for name in Base.metadata.tables
+        }
+
+    upgrade(database)
+    (tmp_path / "models").mkdir()
+    with new_database(tmp_path / "models") as url, closing(Database(url)) as modelled:
+        Base.metadata.create_all(modelled.engine)
+        assert describe(database.engine) == describe(modelled.engine)
+
+
+def test_an_upgrade_keeps_every_row(database, database_url, next_release):
+    fill(database_url)
+    before = contents(database_url)
+    assert "to 9001" in upgrade(database, next_release(REBUILD))
+    assert contents(database_url) == before | {
+        "alembic_version": [{"version_num": "9001"}],
+        "leases": [before["leases"][0] | {"name": "upgraded", "colour": None}],
+    }
+
+
+def test_an_upgrade_copies_a_sqlite_file_first_and_leaves_foreign_keys_on(sqlite, next_release):
+    before = contents(f"sqlite:///{sqlite.path}")
+    copy = f"{sqlite.path}.before-9001"
+    assert copy in upgrade(sqlite, next_release(REBUILD))
+    assert contents(f"sqlite:///{copy}") == before
+    with sqlite.read() as tx:
+        assert tx.session.scalar(text("PRAGMA foreign_keys")) == 1
+
+
+def test_without_its_copy_there_is_no_upgrade(sqlite, next_release):
+    before = contents(f"sqlite:///{sqlite.path}")
+    Path(f"{sqlite.path}.before-9001.partial").mkdir()
+    with pytest.raises(BlazarliteError, match="Cannot copy"):
+        upgrade(sqlite, next_release(REBUILD))
+    assert contents(f"sqlite:///{sqlite.path}") == before
+
+
+@pytest.mark.parametrize(
+    "statement", ["DELETE FROM hosts", "UPDATE hosts SET name = NULL", "DROP TABLE absent"]
+)
+def test_an_upgrade_that_fails_changes_nothing(database, database_url, next_release, statement):
+    fill(database_url)
+    before = contents(database_url)
+    with pytest.raises(BlazarliteError):
+        upgrade(database, next_release(REBUILD, f"    op.execute({statement!r})"))
+    assert contents(database_url) == before
+    assert upgrade(database) is None
+
+
+@pytest.mark.parametrize("kind", ["newer release", "another program's tables"])
+def test_a_database_that_is_not_ours_is_refused_untouched(
+    database, database_url, next_release, kind, capsys
+):
+    if kind == "newer release":
+        upgrade(database, next_release(REBUILD))
+    else:
+        execute(database, "CREATE TABLE leases (id INTEGER)")
+    database.close()
+
+    def state():
+        files = sorted(database.path.parent.iterdir()) if database.path else []
+        return {file: file.read_bytes() for file in files if file.is_file()}, contents(database_url)
+
+    before = state()
+    for command in ("db upgrade", "check", "token create --project p --user u"):
+        assert main([*command.split(), "--database", database_url]) == 1
+        assert kind in capsys.readouterr().err
+    assert state() == before
+
+
+def test_a_postgresql_database_that_cannot_serve_is_explained(cluster):
+    latin = "ENCODING LATIN1 TEMPLATE template0"
+    cluster.execute("CREATE ROLE visitor LOGIN")
+    for url, cause in (
+        (cluster.url(cluster.create_database(latin)), "UTF8"),
+        (cluster.url(cluster.create_database(), "visitor"), "permission denied"),
+    ):
+        with closing(Database(url)) as database, pytest.raises(InvalidSettings, match=cause):
+            upgrade(database)
+
+
+def test_a_backup_under_writes_is_one_instant_of_the_ledger(tmp_path):
+    booked, progress, done = [], threading.Semaphore(0), threading.Event()
+
+    def keep_booking():
+        while not done.is_set() and len(booked) < 2000:
+            booked.append(book(admin, "10:00", "11:00", instance(), instance())["id"])
+            progress.release()
+
+    with Sandbox() as box, ThreadPoolExecutor() as pool:
+        admin = box.client()
+        add_host(admin, vcpus=4000)
+        writing, copies = pool.submit(keep_booking), {}
+        try:
+            for number in range(5):
+                while len(booked) <= max(copies.values(), default=0):
+                    assert progress.acquire(timeout=60)
+                copy = tmp_path / f"{number}.db"
+                copies[copy] = len(booked)
+                assert main(["db", "backup", str(copy), "--database", box.database]) == 0
+        finally:
+            done.set()
+        writing.result()
+
+    assert sorted(tmp_path.iterdir()) == list(copies)
+    for copy, acknowledged in copies.items():
+        assert stat.S_IMODE(copy.stat().st_mode) == 0o600
+        with closing(sqlite3.connect(copy)) as connection:
+            assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        with Sandbox(database=f"sqlite:///{copy}") as restored:
+            kept = [each["id"] for each in ok(restored.client().get("/v1/leases"))["leases"]]
+            assert kept == booked[: max(len(kept), acknowledged)]
+            assert restored.check() == []
+
+
+def test_a_backup_that_fails_leaves_nothing_and_overwrites_nothing(sqlite, tmp_path):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("not a database\n" * 100)
+    before = set(tmp_path.iterdir())
+    for source, target, cause in (
+        (sqlite, notes, "exists already"),
+        (sqlite, tmp_path / "absent" / "copy.db", "No such file"),
+        (Database(f"sqlite:///{notes}"), tmp_path / "copy.db", "not a database"),
+        (Database("postgresql:///unused"), tmp_path / "copy.db", "pg_dump"),
+    ):
+        with pytest.raises(BlazarliteError, match=cause):
+            backup(source, target)
+    assert set(tmp_path.iterdir()) == before
+    assert notes.read_text() == "not a database\n" * 100

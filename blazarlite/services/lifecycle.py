@@ -56,9 +56,13 @@ def renew(context: Context, running: Sequence[Job]) -> list[Job]:
             update(Lease)
             .where(*ours)
             .values(claimed_until=tx.now + CLAIM_SECONDS)
-            .returning(Lease.claim, Lease.generation, _is_over(tx))
+            # Plain columns: in RETURNING, SQLite 3.40 finds that NULL IS NOT NULL.
+            .returning(Lease.claim, Lease.generation, Lease.end_at, Lease.deleted_at)
         )
-        state = {claim: (generation, is_over) for claim, generation, is_over in renewed}
+        state = {
+            claim: (generation, end_at <= tx.now or deleted_at is not None)
+            for claim, generation, end_at, deleted_at in renewed
+        }
         return [
             job
             for job in running

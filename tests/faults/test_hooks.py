@@ -1,5 +1,7 @@
 """Hooks that hang or fail, under the real scheduler. A hook's time-out is far off unless set."""
 
+import time
+
 import pytest
 
 from tests.faults.harness import (
@@ -32,6 +34,7 @@ def test_hung_hooks_delay_no_other_lease_nor_their_own_leases_end(serve, hooks):
     reach(server, "ACTIVE", other)
     end(server, other)
     reach(server, "TERMINATED", other)
+    time.sleep(5)  # for their claims to be renewed, which must not disturb them
     assert hooks.running() == waiting
 
     for lease in starting:

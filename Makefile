@@ -2,7 +2,8 @@
 # make lint    style, types and layering    make pins    rewrite requirements/
 # make test-postgres   the same tests on a throwaway PostgreSQL cluster
 # make test-faults     races, kills and outages of real servers, on both databases
-# ARGS goes to `blazarlite serve`, pytest or `uv pip compile`: make run ARGS="--port 8080"
+# make bench           the speed targets, over HTTP
+# ARGS goes to the program that a target runs: make run ARGS="--port 8080"
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -11,7 +12,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
-.PHONY: run test test-postgres test-faults lint pins
+.PHONY: run test test-postgres test-faults bench lint pins
 
 run: .venv/run.installed
 	$(BIN)/blazarlite serve $(ARGS)
@@ -26,6 +27,9 @@ test-postgres: .venv/dev.installed
 test-faults: .venv/dev.installed
 	$(BIN)/pytest tests/faults --faults $(ARGS)
 	$(BIN)/pytest tests/faults --faults --postgres --no-skips $(ARGS)
+
+bench: .venv/dev.installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -49,7 +49,8 @@ def refused(response, status, *words, name=None):
     assert response.status_code == status, response.text[:500]
     error = response.json
     assert error["error_code"] == status
-    assert error["error_name"] == name if name else error["error_name"].isalpha()
+    assert error["error_name"].isalpha()
+    assert name in (None, error["error_name"])
     for word in words:
         assert word in error["error_message"]
     return error["error_message"]

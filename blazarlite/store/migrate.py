@@ -94,8 +94,10 @@ def backup(database: Database, target: Path) -> None:
 
 
 def _revision(connection: Connection, directory: ScriptDirectory) -> str | None:
+    # In this order, as another process may commit both the tables and the revision in between.
+    tables = set(inspect(connection).get_table_names()) - {"alembic_version"}
     found = MigrationContext.configure(connection).get_current_revision()
-    if found is None and set(inspect(connection).get_table_names()) - {"alembic_version"}:
+    if tables and found is None:
         raise InvalidSettings("The database holds another program's tables; it was left untouched.")
     if found and found not in {script.revision for script in directory.walk_revisions()}:
         raise InvalidSettings(

@@ -1,7 +1,7 @@
 """Times Blazar's `pickup_hosts`. Runs under the Python that has `blazar`, not under ours.
 
-The argument is a SQLite file to make. The first line in is the ledger and each further line a
-request, as JSON. For each request, one line out gives the seconds that picking took.
+The arguments are a SQLite file to make and, optionally, `indexed`. The first line in is the ledger
+and each further line a request, as JSON. For each request, one line out gives the seconds taken.
 """
 
 import json
@@ -76,7 +76,11 @@ def store(url, ledger):
         models.Lease.metadata.create_all(connection)
         for model, values in rows.items():
             connection.execute(model.__table__.insert(), values)
-        # MySQL, on which Blazar is deployed, indexes every foreign key unasked. SQLite does not.
+
+
+def index_foreign_keys(url):
+    """MySQL, on which Blazar is usually deployed, does this unasked. SQLite does not."""
+    with create_engine(url).begin() as connection:
         for table in models.Lease.metadata.sorted_tables:
             for key in table.foreign_keys:
                 name, column = table.name, key.parent.name
@@ -88,6 +92,8 @@ def main():
     url = f"sqlite:///{sys.argv[1]}"
     options.set_defaults(cfg.CONF, connection=url)
     store(url, json.loads(sys.stdin.readline()))
+    if "indexed" in sys.argv[2:]:
+        index_foreign_keys(url)
     # Its constructor sets up clients of Nova and Placement, which picking does not use.
     plugin = object.__new__(VirtualInstancePlugin)
     for request in map(json.loads, sys.stdin):

@@ -27,6 +27,7 @@ from blazarlite.config import Settings
 
 ROUNDS = 300
 WARM_UP_ROUNDS = 20
+BLAZAR_PICKING = Path(__file__).with_name("blazar_picking.py")
 
 Timed = Callable[[], float]
 
@@ -98,28 +99,32 @@ def healing(postgres: str | None) -> Iterator[Figure]:
 
 
 def blazar(postgres: str | None, python: str) -> Iterator[Figure]:
-    """Blazar has no GPUs to count, and picks whole hosts elsewhere, so neither is asked for."""
     with full_ledger(postgres) as ledger:
-        plain = (each for each in ledger.more_requests() if each.size and "gpu" not in each.size)
-        script = Path(__file__).with_name("blazar_picking.py")
-        contents = {
-            "hosts": ledger.hosts,
-            "leases": [asdict(request) | {"slots": slots} for request, slots in ledger.bookings],
-        }
-        command = [python, "-I", script, ledger.client.server.folder / "blazar.db"]
-        picking, creating = [], []
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as picker:
-            assert picker.stdin and picker.stdout
-            print(json.dumps(contents), file=picker.stdin)
-            for _ in range(5):
-                request = next(plain)
-                print(json.dumps(asdict(request)), file=picker.stdin, flush=True)
-                if not (answer := picker.stdout.readline()):
-                    raise BenchmarkFailed("Blazar did not pick hosts")
-                picking.append(float(answer))
-                creating += [create_and_delete(ledger.client, request) for _ in range(20)]
-        yield ratio("pickup_hosts / create", median(picking), median(creating), "at least", 1000)
+        for name, options, calls in (("as it is", [], 1), ("indexed", ["indexed"], 5)):
+            database = ledger.client.server.folder / f"blazar {name}.db"
+            command = [python, "-I", BLAZAR_PICKING, database, *options]
+            picking, creating = medians_beside_blazar(ledger, command, calls)
+            yield ratio(f"pickup_hosts, {name} / create", picking, creating, "at least", 1000)
+
+
+def medians_beside_blazar(
+    ledger: Ledger, command: list[str | Path], calls: int
+) -> tuple[float, float]:
+    """Blazar has no GPUs to count, and picks whole hosts elsewhere, so neither is asked for."""
+    plain = (each for each in ledger.more_requests() if each.size and "gpu" not in each.size)
+    leases = [asdict(request) | {"slots": slots} for request, slots in ledger.bookings]
+    picking, creating, pipe = [], [], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as picker:
+        assert picker.stdin and picker.stdout
+        print(json.dumps({"hosts": ledger.hosts, "leases": leases}), file=picker.stdin)
+        for request in islice(plain, calls):
+            creating += [create_and_delete(ledger.client, request) for _ in range(20)]
+            print(json.dumps(asdict(request)), file=picker.stdin, flush=True)
+            if not (answer := picker.stdout.readline()):
+                raise BenchmarkFailed("Blazar did not pick hosts")
+            picking.append(float(answer))
+            creating += [create_and_delete(ledger.client, request) for _ in range(20)]
+    return median(picking), median(creating)
 
 
 def medians(*sides: Timed) -> list[float]:

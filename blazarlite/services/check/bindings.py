@@ -22,7 +22,7 @@ def _faults(rows: Rows, host: Record, bindings: list[Record]) -> Iterator[str]:
         if times > 1:
             yield f"has {resource} {number} bound {times} times"
 
-    # Once a host is given up it may shrink, even before the release has run.
+    # Once slots are given up their host may shrink, even before the release has run.
     measurable = []
     used: Counter[str] = Counter()
     for binding, spec in zip(bindings, specs, strict=True):

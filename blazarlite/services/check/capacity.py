@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from blazarlite.services.check.rows import Record, Rows, date, grouped
 
@@ -18,24 +20,26 @@ def _host_breaches(host: Record, allocations: list[Record], now: int) -> Iterato
         start = max(allocation.start_at, now)
         if start < allocation.held_until:
             steps += [(start, +1, allocation), (allocation.held_until, -1, allocation)]
-    steps.sort(key=lambda step: step[:2])  # at one instant, ends come first
+    steps.sort(key=itemgetter(0))
 
     used: Counter[str] = Counter()
     holders = whole_holders = 0
     overbooked: set[str] = set()
     shared = False
-    for at, sign, allocation in steps:
-        holders += sign
-        whole_holders += sign * allocation.whole
+    for at, simultaneous in groupby(steps, key=itemgetter(0)):
+        for _, sign, allocation in simultaneous:
+            holders += sign
+            whole_holders += sign * allocation.whole
+            for resource, amount in allocation.size.items():
+                used[resource] += sign * allocation.slots * amount
         if whole_holders and holders > 1 and not shared:
             shared = True
             yield f"host {host.name!r} is shared while held whole at {date(at)}"
-        for resource, amount in allocation.size.items():
-            used[resource] += sign * allocation.slots * amount
+        for resource, amount in used.items():
             capacity = host.size.get(resource, 0)
-            if used[resource] > capacity and resource not in overbooked:
+            if amount > capacity and resource not in overbooked:
                 overbooked.add(resource)
                 yield (
                     f"host {host.name!r} is overbooked at {date(at)}: "
-                    f"{used[resource]} {resource} booked of {capacity}"
+                    f"{amount} {resource} booked of {capacity}"
                 )

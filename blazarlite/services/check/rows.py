@@ -23,7 +23,7 @@ class Rows:
     """Each with its lease's dates and status."""
     allocations: list[Record]
     bindings: list[Record]
-    """Each with `held_to`: when the reservation's last allocation on that host ends."""
+    """Each with `held_to`: the first end among the reservation's allocations on that host."""
 
 
 def read_rows(session: Session, now: int) -> Rows:
@@ -55,7 +55,7 @@ def read_rows(session: Session, now: int) -> Rows:
         .order_by(Reservation.id)
     )
     held_to = (
-        select(func.coalesce(func.max(Allocation.end_at), 0))
+        select(func.coalesce(func.min(Allocation.end_at), 0))
         .where(Allocation.reservation_id == Binding.reservation_id)
         .where(Allocation.host_id == Binding.host_id)
         .scalar_subquery()

@@ -12,7 +12,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, inspect, text
+from sqlalchemy import MetaData, event, inspect, text
 
 from blazarlite.cli.main import main
 from blazarlite.errors import BlazarliteError, InvalidSettings
@@ -116,6 +116,20 @@ def test_keys_and_the_conditions_of_indexes_match_the_models(database, new_datab
     with new_database(tmp_path / "models") as url, closing(Database(url)) as modelled:
         Base.metadata.create_all(modelled.engine)
         assert describe(database.engine) == describe(modelled.engine)
+
+
+@pytest.mark.parametrize("statements", [1, 2, 3])
+def test_another_process_may_create_the_schema_at_any_moment(cluster, statements):
+    seen = []
+
+    def overtake(*_):
+        seen.append(None)
+        if len(seen) == statements:
+            upgrade(other)
+
+    with cluster.database() as url, closing(Database(url)) as ours, closing(Database(url)) as other:
+        event.listen(ours.engine, "after_cursor_execute", overtake)
+        assert upgrade(ours) is None
 
 
 def test_an_upgrade_keeps_every_row(database, database_url, next_release):

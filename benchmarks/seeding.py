@@ -1,5 +1,6 @@
 """Writing hosts and leases straight into a ledger, far faster than booking them."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
@@ -25,12 +26,11 @@ def seed(url: str, hosts: dict[int, Size], bookings: Sequence[Booking]) -> None:
         if hosts:
             _insert(tx, Host, [_host(tx, host_id, size) for host_id, size in hosts.items()])
             tx.set_head(fleet_revision=tx.revision)
-        last_ids = (tx.session.scalar(select(func.max(each.id))) for each in (Lease, Reservation))
-        numbered = list(enumerate(bookings, 1 + max(last or 0 for last in last_ids)))
+        numbered = list(enumerate(bookings, max(_next_id(tx, Lease), _next_id(tx, Reservation))))
         for first in range(0, len(numbered), _LEASES_AT_ONCE):
             _insert_leases(tx, numbered[first : first + _LEASES_AT_ONCE])
         if tx.session.get_bind().dialect.name == "postgresql":
-            for table in ("leases", "reservations"):
+            for table in ("leases", "reservations", "allocations"):
                 tx.session.execute(text(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}"))
             # Autovacuum would have done this while such a ledger grew.
             tx.session.execute(text("ANALYZE hosts, leases, reservations, allocations"))
@@ -44,6 +44,10 @@ def _writing(url: str) -> Iterator[Writing]:
             yield tx
 
 
+def _next_id(tx: Writing, model: Any) -> int:
+    return 1 + (tx.session.scalar(select(func.max(model.id))) or 0)
+
+
 def _insert(tx: Writing, model: Any, rows: list[Row]) -> None:
     tx.session.connection().execute(insert(model), rows)
 
@@ -54,8 +58,10 @@ def _insert_leases(tx: Writing, numbered: Sequence[tuple[int, Booking]]) -> None
     _insert(
         tx, Reservation, [_reservation(tx, number, request) for number, (request, _) in numbered]
     )
+    ids = itertools.count(_next_id(tx, Allocation))
     allocations = [
         {
+            "id": next(ids),
             "reservation_id": number,
             "host_id": host_id,
             "whole": not request.size,

@@ -56,9 +56,17 @@ class Holds:
         }
         return Holds(np.concatenate([part._columns for part in parts], axis=1), loads)
 
+    def other_than(self, ids: Sequence[int]) -> Mask:
+        """By binary search, as healing asks a large table about a few ids many times."""
+        others = np.ones(len(self), dtype=bool)
+        if len(self):
+            nearest = self._by_id.take(self.id.searchsorted(ids, sorter=self._by_id), mode="clip")
+            others[nearest[self.id[nearest] == ids]] = False
+        return others
+
     @cached_property
-    def last_id(self) -> int:
-        return int(self.id.max(initial=-1))
+    def _by_id(self) -> Ints:
+        return self.id.argsort(kind="stable")
 
     def where(self, chosen: Mask) -> "Holds":
         rows = np.flatnonzero(chosen)
@@ -119,11 +127,8 @@ class Usage:
         ids = list(hold_ids)
         if not ids:
             return self
-        current = self._current
-        # Most changes are new holds, for which the large table need not be searched.
-        if min(ids) <= self._settled.last_id:
-            current = current & ~np.isin(self._settled.id, ids)
-        return Usage(self._settled, current, self._recent.where(~np.isin(self._recent.id, ids)))
+        current = self._current & self._settled.other_than(ids)
+        return Usage(self._settled, current, self._recent.where(self._recent.other_than(ids)))
 
     def updated(self, changed: Sequence[Hold], now: int) -> "Usage":
         """Replace or add these holds by id. What is over by `now` may be forgotten."""

@@ -13,6 +13,7 @@ from blazarlite.services import lifecycle
 from blazarlite.services.context import Context
 from blazarlite.services.health import poll_if_due
 from blazarlite.services.ledger import refill_if_due
+from blazarlite.services.rearranging import rearrange_for_owed
 from blazarlite.services.steps import Job
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,9 @@ def tick_inline(context: Context) -> None:
 
     _Chore(lambda: poll_if_due(context, lambda: False)).run()
     _Chore(lambda: refill_if_due(context)).run()
-    _Chore(run_leases).run()
+    # Twice, as a bind that fails may need a rearrangement, and that another bind.
+    for chore in 2 * [lambda: rearrange_for_owed(context), run_leases]:
+        _Chore(chore).run()
 
 
 class Scheduler:
@@ -58,9 +61,10 @@ class Scheduler:
 
     def start(self) -> None:
         # Apart, so that a slow health program delays no lease.
-        chores: list[tuple[Callable[[], None], float]] = [
+        chores: list[tuple[Callable[[], object], float]] = [
             (self._run_leases, TICK_SECONDS),
             (lambda: refill_if_due(self._context), 1),
+            (lambda: rearrange_for_owed(self._context), 1),
             (lambda: poll_if_due(self._context, self._stopping.is_set), 1),
         ]
         for chore, interval in chores:

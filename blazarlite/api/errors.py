@@ -12,10 +12,30 @@ from blazarlite.errors import BlazarliteError, ServiceUnavailable, Unauthorized
 log = logging.getLogger(__name__)
 
 
+class Stage(Schema):
+    stage = fields.String(required=True)
+    hosts_left = fields.Integer(required=True)
+
+
+class Explanation(Schema):
+    reservation = fields.Integer(required=True, metadata={"description": "Counted from 0."})
+    requested = fields.Integer(required=True)
+    available = fields.Integer(required=True)
+    limiting = fields.String(required=True)
+    short_by = fields.Integer(required=True, allow_none=True)
+    stages = fields.List(fields.Nested(Stage), required=True)
+    earliest_start = fields.String(required=True, allow_none=True)
+    latest_end = fields.String(allow_none=True, metadata={"description": "For an extension."})
+    proven = fields.Boolean(
+        required=True, metadata={"description": "No rearrangement could have made room."}
+    )
+
+
 class Error(Schema):
     error_code = fields.Integer(required=True)
     error_name = fields.String(required=True, metadata={"description": "Stable; act on this."})
     error_message = fields.String(required=True)
+    explanation = fields.Nested(Explanation, metadata={"description": "Why there is no room."})
 
 
 def error_reply(error: Exception) -> Response:
@@ -42,5 +62,9 @@ def error_reply(error: Exception) -> Response:
     return response
 
 
+def error_document(status: int, name: str, message: str) -> dict[str, object]:
+    return {"error_code": status, "error_name": name, "error_message": message}
+
+
 def _document(status: int, name: str, message: str, /, **details: object) -> Response:
-    return reply(status, error_code=status, error_name=name, error_message=message, **details)
+    return reply(status, **error_document(status, name, message), **details)

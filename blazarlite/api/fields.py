@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from marshmallow import Schema, ValidationError, fields, pre_load
@@ -10,11 +11,13 @@ from marshmallow import Schema, ValidationError, fields, pre_load
 from blazarlite.dates import When, parse_when
 from blazarlite.planner import filters
 from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.services.lease_dates import EARLIEST
 from blazarlite.services.limits import MAX_NAME, MAX_NUMBER, MAX_RESOURCES, text_problem
 
 _ABSENCE: dict[str, Any] = {"required": "is required", "null": "must not be null"}
 _RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
 _NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
+_NOT_RESOURCES |= {"usable", "held", "affinity", "spread_by", "pack_by"}  # Stages of a refusal.
 
 
 class Input(Schema):
@@ -74,7 +77,7 @@ class Count(_Field):
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> int | None:
         if value == "" and self.allow_none:
             return None
-        is_digits = isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,20}\s*", value)
+        is_digits = isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,20}\s*", value)
         if is_digits or (isinstance(value, float) and value.is_integer()):
             value = int(value)
         if type(value) is not int or not self._least <= value <= self._most:
@@ -108,6 +111,62 @@ class Date(_Field):
             raise ValidationError(str(error)) from None
 
 
+class Start(Date):
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+        is_earliest = isinstance(value, str) and value.strip().lower() == EARLIEST
+        return EARLIEST if is_earliest else super()._deserialize(value)
+
+
+class Key(Text):
+    """A host's property or field, with or without the dollar sign that filters use."""
+
+    def __init__(self, about: str) -> None:
+        super().__init__(about, shortest=0, allow_none=True)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
+        return filters.normal_key(super()._deserialize(value).removeprefix("$"))
+
+
+class Ratio(_Field):
+    def __init__(self) -> None:
+        schema = {"type": "number", "minimum": 0.01, "maximum": 1000}
+        super().__init__(schema, "How far it may be overcommitted.", allow_none=True)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> float:
+        with suppress(TypeError, ValueError, OverflowError):
+            if not isinstance(value, bool) and 0.01 <= float(value) <= 1000:
+                return float(value)
+        raise ValidationError("must be a number from 0.01 to 1000")
+
+
+class Named(_Field):
+    """An object whose keys are names."""
+
+    def __init__(self, value: _Field, most: int, about: str) -> None:
+        each = {key: rule for key, rule in value.metadata.items() if key != "description"}
+        schema = {"type": "object", "additionalProperties": each, "maxProperties": most}
+        super().__init__(schema, about, allow_none=True)
+        self._value, self._most = value, most
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        if not isinstance(value, dict) or len(value) > self._most:
+            raise ValidationError(f"must be an object of at most {self._most} entries")
+        named = {}
+        for given, each in value.items():
+            try:
+                if (name := self._name(given)) in named:
+                    raise ValidationError("is given twice")
+                named[name] = self._value.deserialize(each)
+            except ValidationError as error:
+                raise ValidationError({given: error.messages}) from None
+        return named
+
+    def _name(self, given: str) -> str:
+        if problem := text_problem(given):
+            raise ValidationError(f"the name {problem}")
+        return given
+
+
 class Filter(_Field):
     """Checked, and kept as text."""
 
@@ -120,10 +179,7 @@ class Filter(_Field):
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
         try:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            text.encode()
             filters.parse(text)
-        except UnicodeError:
-            raise ValidationError("must be valid Unicode") from None
         except RecursionError:
             raise ValidationError(f"a filter may nest {filters.MAX_DEPTH} deep") from None
         except filters.FilterError as error:
@@ -131,34 +187,19 @@ class Filter(_Field):
         return text
 
 
-class Resources(_Field):
+class Resources(Named):
     """Counts by resource name, which has no letter case."""
 
-    _count = Count()
+    def __init__(self, about: str) -> None:
+        super().__init__(Count(), MAX_RESOURCES, about)
 
-    def __init__(self, about: str = "", **options: Any) -> None:
-        schema = {"type": "object", "additionalProperties": {"type": "integer", "minimum": 0}}
-        super().__init__(schema, about, allow_none=True, **options)
-
-    def _deserialize(self, value: Any, *_: Any, **__: Any) -> dict[str, int | None]:
-        if not isinstance(value, dict):
-            raise ValidationError('must be an object such as {"gpu": 1}')
-        if len(value) > MAX_RESOURCES:
-            raise ValidationError(f"may have {MAX_RESOURCES} entries")
-        counts = {}
-        for given, count in value.items():
-            name = given.lower()
-            try:
-                if name in _NOT_RESOURCES:
-                    raise ValidationError("is a reserved name, not a resource")
-                if not _RESOURCE_NAME.fullmatch(name):
-                    raise ValidationError("a resource's name has letters, digits and _ . / : -")
-                if name in counts:
-                    raise ValidationError("is given twice")
-                counts[name] = self._count.deserialize(count)
-            except ValidationError as error:
-                raise ValidationError({given: error.messages}) from None
-        return counts
+    def _name(self, given: str) -> str:
+        name = given.lower()
+        if name in _NOT_RESOURCES:
+            raise ValidationError("is a reserved name, not a resource")
+        if not _RESOURCE_NAME.fullmatch(name):
+            raise ValidationError("a resource's name has letters, digits and _ . / : -")
+        return name
 
 
 class Items(fields.List[Any]):

@@ -6,12 +6,13 @@ from typing import Any
 
 from marshmallow import INCLUDE, Schema, ValidationError, fields, post_load, pre_load
 
-from blazarlite.api.fields import Count, Flag, Input, Items, Resources, Text
+from blazarlite.api.addresses import Addresses, NetworkData
+from blazarlite.api.fields import Count, Flag, Input, Items, Ratio, Resources, Text
 from blazarlite.services.limits import MAX_PROPERTIES, MAX_TEXT, text_problem
 
 MAX_BULK_HOSTS = 100_000
 
-_FLAT_RESOURCE = "resources."
+_FLATTENED = ("resources", "addresses")
 
 
 class Host(Schema):
@@ -31,6 +32,10 @@ class Host(Schema):
     memory_mb = fields.Integer(required=True)
     local_gb = fields.Integer(required=True)
     resources = fields.Dict(values=fields.Integer(), required=True)
+    cpu_allocation_ratio = fields.Float(required=True)
+    ram_allocation_ratio = fields.Float(required=True)
+    disk_allocation_ratio = fields.Float(required=True)
+    addresses = fields.Dict(values=fields.String(), metadata={"description": "For admins only."})
     status = fields.String(required=True)
     enabled = fields.Boolean(required=True)
     failed = fields.Boolean(required=True)
@@ -48,10 +53,15 @@ class HostChange(Input):
         unknown = INCLUDE
 
     name = Text()
-    vcpus = Count()
-    memory_mb = Count()
+    vcpus = Count(allow_none=False)
+    memory_mb = Count(allow_none=False)
     disk_gb = Count(data_key="local_gb")
     resources = Resources('Anything else that can be counted, such as {"gpu": 8}.')
+    cpu_allocation_ratio = Ratio()
+    ram_allocation_ratio = Ratio()
+    disk_allocation_ratio = Ratio()
+    addresses = Addresses('Such as {"oam-ipv4": "192.0.2.7"}.')
+    network_data = NetworkData("An OpenStack network_data document to read addresses from.")
     enabled = Flag("A disabled host keeps its bookings and takes no new ones.")
     service_name = Text(allow_none=True)
     hypervisor_type = Text(shortest=0, allow_none=True)
@@ -71,18 +81,17 @@ class HostChange(Input):
             return data
         if len(data) > 2 * MAX_PROPERTIES:
             raise ValidationError(f"a host may have {MAX_PROPERTIES}", "properties")
-        flat = {key: value for key, value in data.items() if key.startswith(_FLAT_RESOURCE)}
-        given = {key: data[key] for key in data if key not in flat and key not in self._ignored}
+        given = {key: value for key, value in data.items() if key not in self._ignored}
         if "hypervisor_hostname" in data and self.fields["name"].required:
             given.setdefault("name", data["hypervisor_hostname"])
         if "disk_gb" in given:
             if "local_gb" in given:
                 raise ValidationError("means local_gb; give one of the two", "disk_gb")
             given["local_gb"] = given.pop("disk_gb")
-        if flat and isinstance(nested := given.get("resources") or {}, dict):
-            given["resources"] = nested | {
-                key.removeprefix(_FLAT_RESOURCE): count for key, count in flat.items()
-            }
+        for key in data:
+            field, dot, name = key.partition(".")
+            if dot and field in _FLATTENED and isinstance(nested := given.get(field) or {}, dict):
+                given[field] = nested | {name: given.pop(key)}
         return given
 
     @post_load

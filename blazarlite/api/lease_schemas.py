@@ -2,11 +2,25 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, fields, pre_load, validate
 
-from blazarlite.api.fields import Count, Date, Filter, Flag, Input, Items, Resources, Text
-from blazarlite.services.limits import MAX_RESERVATIONS, MAX_SLOTS
+from blazarlite.api.fields import (
+    Count,
+    Date,
+    Filter,
+    Flag,
+    Input,
+    Items,
+    Key,
+    Named,
+    Resources,
+    Start,
+    Text,
+)
+from blazarlite.errors import UnsupportedResourceType
+from blazarlite.services.limits import MAX_RESERVATIONS, MAX_SLOTS, MAX_SOFT_RULES, MAX_WEIGHT
 from blazarlite.store.models import EventStatus, LeaseStatus
+from blazarlite.store.spec import INSTANCE, WHOLE_HOST
 
 
 def _text(about: str = "", **options: Any) -> fields.String:
@@ -21,10 +35,17 @@ class HeldHost(Schema):
     id = _text()
     name = _text()
     slots = fields.Integer(required=True)
+    standby = fields.Integer(metadata={"description": "With standby: how many of the slots are."})
+    addresses = fields.Dict(values=fields.String(), metadata={"description": "Once started."})
     devices = fields.Dict(
         values=fields.List(fields.Integer()),
         metadata={"description": "Once bound: the host's units that are this reservation's alone."},
     )
+
+
+class Preference(Input):
+    filter = Filter(required=True)
+    weight = Count("1 unless given.", -MAX_WEIGHT, MAX_WEIGHT, allow_none=False, load_default=1)
 
 
 class Reservation(Schema):
@@ -44,6 +65,14 @@ class Reservation(Schema):
     resource_properties = _text()
     hypervisor_properties = _text()
     before_end = _text()
+    spread_by = _text(allow_none=True)
+    pack_by = _text(allow_none=True)
+    prefer = fields.List(fields.Nested(Preference), required=True)
+    tags = fields.List(fields.String(), required=True)
+    tag_affinity = fields.Dict(values=fields.Integer(), required=True)
+    role = _text(allow_none=True)
+    standby = fields.Integer(required=True)
+    pinned = fields.Boolean(required=True)
     missing_resources = fields.Boolean(required=True, metadata={"description": "Slots are owed."})
     resources_changed = fields.Boolean(
         required=True, metadata={"description": "It was moved while active."}
@@ -102,6 +131,24 @@ class _ReservationFields(Input):
     max = Count("The most whole hosts; min unless given.", least=1, most=MAX_SLOTS)
     resource_properties = Filter("A filter on hosts, as JSON or a string of it.")
     hypervisor_properties = Filter("A second filter; hosts must match both.")
+    spread_by = Key("No two slots share a value of this property.")
+    pack_by = Key("All slots share one value of this property.")
+    prefer = Items(
+        fields.Nested(Preference),
+        0,
+        MAX_SOFT_RULES,
+        "Soft: the hosts with the highest summed weight come first.",
+        allow_none=True,
+    )
+    tags = Items(Text(), 0, MAX_SOFT_RULES, "For the project's tag_affinity.", allow_none=True)
+    tag_affinity = Named(
+        Count(least=-MAX_WEIGHT, most=MAX_WEIGHT, allow_none=False),
+        MAX_SOFT_RULES,
+        "Soft: a weight for hosts where the project's overlapping reservations carry the tag.",
+    )
+    role = Text("A label for the driver.", shortest=0, allow_none=True)
+    standby = Count("Extra slots or hosts that take over on a failure.", most=MAX_SLOTS)
+    pinned = Flag("Never rearranged. Healing still moves it.", allow_none=True)
     before_end = Text(
         "Passed on to the driver.",
         shortest=0,
@@ -121,6 +168,16 @@ class NewReservation(_ReservationFields):
     output_only = _output_only(Reservation, _ReservationFields, also="resource_type")
 
     resource_type = Text("virtual:instance or physical:host.", required=True)
+
+    @pre_load
+    def _refuse_other_types(self, data: Any, **_: Any) -> Any:
+        """Ahead of the fields, since another type has others."""
+        given = data.get("resource_type") if isinstance(data, dict) else None
+        if isinstance(given, str) and given not in (INSTANCE, WHOLE_HOST):
+            raise UnsupportedResourceType(
+                f"resource_type: {given[:80]!r} is not supported; use {INSTANCE} or {WHOLE_HOST}"
+            )
+        return data
 
 
 class ReservationChange(_ReservationFields):
@@ -148,14 +205,21 @@ class NewLease(_LeaseFields):
     output_only = LeaseChange.output_only
 
     name = Text(required=True)
-    start_date = Date("A date, or now.", required=True)
+    start_date = Start("A date, now or earliest. Required, unless there is an offer.")
+    not_before = Date("With earliest: the first start to consider.", allow_none=True)
+    not_after = Date("With earliest: the latest end.", allow_none=True)
+    offer = Text("An offer's token, in place of dates and reservations.", longest=2**20)
     end_date = Date(allow_none=True)
-    reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS, required=True)
+    reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS)
 
 
 class _Status(Text):
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
         return super()._deserialize(value).upper()
+
+
+class DryRun(Input):
+    dry_run = Flag("Answer as the real call would, and store nothing.", load_default=False)
 
 
 class LeaseQuery(Input):

@@ -7,7 +7,7 @@ from flask import Response, request
 
 from blazarlite.api import lease_schemas as schemas
 from blazarlite.api.routing import Blueprint, caller, context, for_writers, header_text, reply
-from blazarlite.services import lease_queries, leases
+from blazarlite.services import booking, lease_queries, leases
 from blazarlite.services.preconditions import Idempotency, digest
 
 routes = Blueprint("Leases", "/v1/leases", "Capacity booked for a window of time.")
@@ -47,15 +47,18 @@ def list_leases(query: dict[str, Any]) -> Response:
 @routes.doc(parameters=_IDEMPOTENCY_KEY)
 @for_writers
 @routes.body(schemas.NewLease)
+@routes.query(schemas.DryRun)
 @routes.response(201, schemas.LeaseReply)
-def create_lease(fields: dict[str, Any]) -> Response:
+def create_lease(fields: dict[str, Any], query: dict[str, Any]) -> Response:
     """Book a lease
 
     All of its reservations are booked, or none, with 409.
     """
     key = header_text("Idempotency-Key")
     idempotency = Idempotency(key, digest(request.get_json(force=True))) if key else None
-    return _lease_reply(leases.create_lease(context(), caller(), fields, idempotency), 201)
+    return _lease_reply(
+        booking.create_lease(context(), caller(), fields, idempotency, query["dry_run"]), 201
+    )
 
 
 @routes.get("/<lease_id>")
@@ -69,14 +72,17 @@ def get_lease(lease_id: str) -> Response:
 @routes.doc(parameters=_IF_MATCH)
 @for_writers
 @routes.body(schemas.LeaseChange)
+@routes.query(schemas.DryRun)
 @routes.response(200, schemas.LeaseReply)
-def update_lease(fields: dict[str, Any], lease_id: str) -> Response:
+def update_lease(fields: dict[str, Any], query: dict[str, Any], lease_id: str) -> Response:
     """Change a lease
 
     A pending lease may change in any way. An active one may be renamed, move its end and grow.
     An ended one may be renamed.
     """
-    return _lease_reply(leases.update_lease(context(), caller(), lease_id, fields, _etags()))
+    return _lease_reply(
+        leases.update_lease(context(), caller(), lease_id, fields, _etags(), query["dry_run"])
+    )
 
 
 @routes.delete("/<lease_id>")

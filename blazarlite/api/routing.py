@@ -7,8 +7,10 @@ from typing import Any, NoReturn
 
 import flask_smorest
 from flask import Request, Response, current_app, g, jsonify, request
+from gunicorn.http.errors import ParseException
 from marshmallow import Schema, ValidationError
 from webargs.flaskparser import FlaskParser
+from werkzeug.exceptions import RequestEntityTooLarge
 
 from blazarlite.errors import InvalidInput, Unauthorized
 from blazarlite.services.caller import Caller, Role
@@ -79,7 +81,7 @@ class _Parser(FlaskParser):
     def load_json(self, req: Request, schema: Schema) -> Any:
         """The body is JSON whatever its Content-Type says, as `curl -d` sets another."""
         try:
-            body = json.loads(req.get_data() or "{}")
+            body = json.loads(_whole_body(req) or "{}")
         except RecursionError:
             raise InvalidInput("body: is nested too deeply") from None
         except ValueError as error:
@@ -92,6 +94,18 @@ class _Parser(FlaskParser):
         # webargs files the messages under their location.
         [messages] = error.messages_dict.values()
         raise InvalidInput("; ".join(_problems(messages, "")[:5]))
+
+
+def _whole_body(req: Request) -> bytes:
+    try:
+        data = req.get_data()
+        # Werkzeug cuts a chunked body at the limit without a word.
+        is_cut = req.content_length is None and len(data) == req.max_content_length
+        if is_cut and req.input_stream.read(1):
+            raise RequestEntityTooLarge
+    except ParseException as error:
+        raise InvalidInput(f"body: {one_line(str(error), longest=80)}") from None
+    return data
 
 
 def _problems(messages: Any, path: str) -> list[str]:
@@ -130,7 +144,7 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
 
     def body(self, schema: type[Schema], **options: Any) -> Callable[[Route], Route]:
         decorator: Callable[[Route], Route] = self.arguments(
-            schema, error_status_code=400, **options
+            schema(), error_status_code=400, **options
         )
         return decorator
 

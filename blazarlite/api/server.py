@@ -3,7 +3,7 @@
 from flask import Blueprint, Flask
 from flask.json.provider import DefaultJSONProvider
 
-from blazarlite.api import hosts, leases, liveness, openapi, request_log, versions
+from blazarlite.api import hosts, leases, liveness, openapi, planning, request_log, versions
 from blazarlite.api.errors import error_reply
 from blazarlite.services.context import Context
 
@@ -22,7 +22,7 @@ def build_api(context: Context) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.extensions["blazarlite"] = context
     app.register_error_handler(Exception, error_reply)
-    documented = [leases.routes, hosts.routes]
+    documented = [leases.routes, planning.routes, hosts.routes]
     blueprints: list[Blueprint] = [request_log.hooks, versions.routes, liveness.routes, *documented]
     for routes in blueprints:
         app.register_blueprint(routes)

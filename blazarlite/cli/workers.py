@@ -1,17 +1,22 @@
 """Gunicorn's master and workers, set up so that they start, stop and die together."""
 
+import gc
+import json
 import logging
 import os
 import signal
+import socket
 import threading
 from contextlib import ExitStack
 from typing import Any
 
 from flask import Flask
+from gunicorn import util
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 from gunicorn.glogging import Logger
 
+from blazarlite.api.errors import error_document
 from blazarlite.app import create_app, open_context
 from blazarlite.config import Settings
 from blazarlite.scheduler import Scheduler
@@ -20,6 +25,13 @@ THREADS_PER_WORKER = 8
 GRACE_SECONDS = 30
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+def _write_error_document(client: socket.socket, status: int, reason: str, message: str) -> None:
+    name = "InvalidInput" if status == 400 else reason.replace(" ", "")
+    body = json.dumps(error_document(status, name, message or reason))
+    head = f"HTTP/1.1 {status} {reason}\r\nConnection: close\r\nContent-Type: application/json"
+    util.write_nonblock(client, f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
 
 
 class _SharedLog(Logger):  # type: ignore[misc]
@@ -68,6 +80,7 @@ class Workers(BaseApplication):  # type: ignore[misc]
             "worker_class": "gthread",
             "threads": THREADS_PER_WORKER,
             "graceful_timeout": GRACE_SECONDS,
+            "limit_request_line": 8190,
             "control_socket_disable": True,
             "logger_class": _SharedLog,
             "post_fork": lambda _master, _worker: self._die_with_master(),
@@ -79,6 +92,10 @@ class Workers(BaseApplication):  # type: ignore[misc]
     def load(self) -> Flask:
         # Before any thread starts, because threads and the hooks they run inherit the mask.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        # A long reply makes many objects and no cycles.
+        gc.set_threshold(50_000)
+        # Gunicorn has no hook for the requests that it refuses itself.
+        util.write_error = _write_error_document
         self._context = open_context(self._settings)
         self._opened.callback(self._context.close)
         return create_app(self._context)

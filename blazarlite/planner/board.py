@@ -23,14 +23,15 @@ class Board:
         }
         self._free: dict[tuple[int, str], Ints] = {}
         self._taken: dict[str, Ints] = {}
+        self._tagged: dict[str, Ints] = {}
 
     def free(self, demand: Demand, resource: str) -> Ints:
         key = (demand.until, resource)
         if key not in self._free:
             peak = self._sweeps[demand.until].peak(resource, self.fleet.length)
             self._free[key] = self.fleet.capacity(resource) - peak
-        free = self._free[key]
-        return free - self._taken[resource] if resource in self._taken else free
+        free: Ints = self._free[key] - self._taken.get(resource, 0)
+        return free
 
     def room(self, demand: Demand) -> Ints:
         """How many more of the demand's slots fit on each host."""
@@ -42,11 +43,16 @@ class Board:
     def empty(self, demand: Demand) -> Mask:
         return self.free(demand, TENANCY) >= WHOLE
 
+    def tagged(self, tag: str) -> Mask:
+        return self._tagged.get(tag, np.zeros(self.fleet.length, dtype=np.int64)) > 0
+
     def take(self, demand: Demand, slots: Slots, sign: int = 1) -> None:
         if not slots:
             return
         hosts, counts = list(slots), np.array(list(slots.values()))
-        for resource, size in demand.footprint.items():
-            if resource not in self._taken:
-                self._taken[resource] = np.zeros(self.fleet.length, dtype=np.int64)
-            self._taken[resource][hosts] += sign * size * counts
+        tags = dict.fromkeys(demand.tags, 1)
+        for totals, per_slot in ((self._taken, demand.footprint), (self._tagged, tags)):
+            for name, size in per_slot.items():
+                if name not in totals:
+                    totals[name] = np.zeros(self.fleet.length, dtype=np.int64)
+                totals[name][hosts] += sign * size * counts

@@ -34,7 +34,8 @@ class Column:
 
     def matching(self, condition: Condition) -> Mask:
         # ABSENT indexes the appended entry: a host without the key fails every condition.
-        return np.append(self._accepted_values(condition), False).take(self.codes)
+        passed: Mask = np.append(self._accepted_values(condition), False)[self.codes]
+        return passed
 
     def _accepted_values(self, condition: Condition) -> Mask:
         if condition.operator == "exists":

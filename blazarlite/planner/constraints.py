@@ -1,28 +1,81 @@
-"""The hard constraints of a demand on a fleet, as arrays by host id."""
+"""The hard constraints of a demand on a fleet, as arrays by host id.
+
+Picking, the search for a start and the integer program all read these and nothing else.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from blazarlite.planner.arrays import Ints, Mask
+from blazarlite.planner.arrays import Ints, Mask, Slots
+from blazarlite.planner.column import ABSENT
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
 
 
 @dataclass(frozen=True)
 class Constraints:
-    matching: Mask
-    """Hosts of the right kind, whatever their state and use."""
+    stages: dict[str, Mask]
+    """The hosts that each named test passes, whatever their state and use."""
     apart: Ints | None
     """No two slots may share a code."""
     together: Ints | None
     """All slots must share a code."""
 
+    @cached_property
+    def matching(self) -> Mask:
+        return np.logical_and.reduce(list(self.stages.values()))  # type: ignore[no-any-return]
+
+    def allow(self, slots: Slots) -> bool:
+        hosts = list(slots)
+        if self.apart is not None and len(set(self.apart[hosts])) < sum(slots.values()):
+            return False
+        if self.together is not None and len(set(self.together[hosts])) > 1:
+            return False
+        return bool(self.matching[hosts].all())
+
+    def most_slots(self, room: Ints) -> int:
+        """How many slots can be had at once from this room on each host."""
+        return int(self.slots_by_group(room).max(initial=0))
+
+    def slots_by_group(self, room: Ints) -> Ints:
+        """The same for each `together` code, or for the one group that the fleet is without."""
+        hosts = np.flatnonzero(room)
+        if self.apart is not None:
+            hosts, room = self.one_of_each(hosts), np.minimum(room, 1)
+        return np.bincount(self.groups[hosts], room[hosts], len(room)).astype(np.int64)
+
+    def one_of_each(self, hosts: Ints) -> Ints:
+        """The first host of each `apart` code in each group, in the order given."""
+        _, firsts = np.unique(self.cells[hosts], return_index=True)
+        return hosts[np.sort(firsts)]
+
+    @cached_property
+    def groups(self) -> Ints:
+        return np.zeros(len(self.matching), np.int64) if self.together is None else self.together
+
+    @cached_property
+    def cells(self) -> Ints:
+        """A code for each pair of group and `apart` code."""
+        return self.groups * len(self.groups) + (0 if self.apart is None else self.apart)
+
 
 def constraints_of(demand: Demand, fleet: Fleet) -> Constraints:
+    stages = {"properties": fleet.matching(demand.filter, demand.hidden_keys)}
+    codes: dict[str, Ints] = {}
+    for name, key in (("spread_by", demand.spread_by), ("pack_by", demand.pack_by)):
+        if key is not None:
+            codes[name] = fleet.column(key, demand.hidden_keys).codes
+            stages[name] = codes[name] != ABSENT
+    # Overcommitting lets instances share more than a host has, but none is larger than it.
+    stages["size"] = np.ones(fleet.length, dtype=bool)
+    for resource, size in demand.size.items():
+        stages["size"] &= fleet.physical(resource) >= size
+
     each_host = np.arange(fleet.length)
     return Constraints(
-        matching=fleet.matching(demand.filter, demand.hidden_keys),
-        apart=each_host if demand.affinity is False else None,
-        together=each_host if demand.affinity else None,
+        stages,
+        apart=codes.get("spread_by", each_host if demand.affinity is False else None),
+        together=each_host if demand.affinity else codes.get("pack_by"),
     )

@@ -1,6 +1,6 @@
 """What the planner is asked to place."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,19 +12,32 @@ from blazarlite.planner.resources import footprint
 @dataclass(frozen=True)
 class Demand:
     start: int
-    until: int
-    """The end plus cleaning time."""
+    end: int
     minimum: int
     maximum: int
+    cleaning: int = 0
     size: Mapping[str, int] = field(default_factory=dict)
     whole: bool = False
     filter: Filter = EVERY_HOST
     hidden_keys: frozenset[str] = frozenset()
     affinity: bool | None = None
+    spread_by: str | None = None
+    pack_by: str | None = None
+
+    prefer: Sequence[tuple[Filter, int]] = ()
+    tags: Sequence[str] = ()
+    tag_affinity: Mapping[str, int] = field(default_factory=dict)
+    tagged: Mapping[str, Sequence[int]] = field(default_factory=dict, compare=False)
+    """The hosts on which the project's other overlapping reservations carry each tag."""
+
     held: Slots = field(default_factory=dict)
     """Where it is now, and stays if it can."""
     anchored: bool = False
     """It must keep every held slot."""
+
+    @property
+    def until(self) -> int:
+        return self.end + self.cleaning
 
     @cached_property
     def footprint(self) -> dict[str, int]:

@@ -9,6 +9,9 @@ from typing import Any
 MAX_DEPTH = 16
 MAX_TERMS = 2000
 
+ADDRESSES = "addresses."
+"""Keys that only exist or not, since comparing them would show members what they are."""
+
 ORDERINGS = ("<", "<=", ">", ">=")
 _COMPARISONS = ("==", "=", "!=", *ORDERINGS, "has")
 _OPERATORS = (*_COMPARISONS, "in", "exists", "not", "and", "or")
@@ -59,6 +62,9 @@ def _parse(text: str) -> Filter:
         return EVERY_HOST
     try:
         document = json.loads(text)
+        json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeError:
+        raise FilterError("must be valid Unicode") from None
     except RecursionError:
         raise FilterError(f"a filter may nest {MAX_DEPTH} deep") from None
     except ValueError as error:
@@ -100,6 +106,8 @@ def _condition(operator: str, operands: list[Any]) -> Condition:
     if len(operands) != 2:
         raise FilterError(f"{operator!r} takes a $key and a value")
     key, given = _key(operands[0]), operands[1]
+    if key.startswith(ADDRESSES):
+        raise FilterError("an address can only be tested with 'exists'")
     if operator == "in":
         if not isinstance(given, list):
             raise FilterError("'in' takes a $key and a list of values")

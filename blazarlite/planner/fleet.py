@@ -17,8 +17,11 @@ class HostFacts:
     id: int
     name: str
     size: Mapping[str, int]
+    capacity: Mapping[str, int]
+    """The size, as far as it may be overcommitted."""
     keys: Mapping[str, str]
     """All that a filter can see."""
+    addresses: Mapping[str, str]
     enabled: bool = True
     failed_by: frozenset[str] = frozenset()
     deleted: bool = False
@@ -30,7 +33,7 @@ class Fleet:
         """Deleted hosts too, whose names history needs."""
         self.length = max(hosts, default=0) + 1
         self._present = [host for host in hosts.values() if not host.deleted]
-        self._sizes: dict[str, Ints] = {}
+        self._counts: dict[tuple[str, str], Ints] = {}
         self._columns: dict[str, Column] = {}
 
     def updated(self, changed: Iterable[HostFacts]) -> "Fleet":
@@ -59,18 +62,24 @@ class Fleet:
         return chosen
 
     def capacity(self, resource: str) -> Ints:
+        return self._count("capacity", resource)
+
+    def physical(self, resource: str) -> Ints:
+        return self._count("size", resource)
+
+    def _count(self, field: str, resource: str) -> Ints:
         # Only names that some host has are kept, so that requests cannot grow the cache.
         if resource not in self.resources:
             return np.zeros(self.length, dtype=np.int64)
-        if resource not in self._sizes:
-            sizes = np.zeros(self.length, dtype=np.int64)
-            sizes[[host.id for host in self._present]] = [
-                WHOLE if resource == TENANCY else host.size.get(resource, 0)
+        if (field, resource) not in self._counts:
+            counts = np.zeros(self.length, dtype=np.int64)
+            counts[[host.id for host in self._present]] = [
+                WHOLE if resource == TENANCY else getattr(host, field).get(resource, 0)
                 for host in self._present
             ]
-            sizes.flags.writeable = False
-            self._sizes[resource] = sizes
-        return self._sizes[resource]
+            counts.flags.writeable = False
+            self._counts[field, resource] = counts
+        return self._counts[field, resource]
 
     def column(self, key: str, hidden: frozenset[str] = frozenset()) -> Column:
         if key in hidden or key not in self.keys:

@@ -1,42 +1,45 @@
 """Placing a lease's reservations together, with nothing else moved."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.board import Board
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.seating import Seating
-from blazarlite.planner.usage import Usage
+from blazarlite.planner.usage import Hold, Usage
 
 
-@dataclass(frozen=True)
-class Shortage:
-    """The demand, by its place in the request, that did not get its minimum."""
-
-    index: int
-    requested: int
-    available: int
-
-
-def place(fleet: Fleet, usage: Usage, demands: Sequence[Demand]) -> list[Slots] | Shortage:
+def place(fleet: Fleet, usage: Usage, demands: Sequence[Demand]) -> list[Slots] | None:
     """Each demand's slots. `usage` must leave out what the demands hold now."""
     board = Board(fleet, usage, demands)
     seatings = [Seating(board, demand) for demand in demands]
-    shortage = _seat_minimums(seatings, keep_first=True)
-    if shortage and len(demands) > 1 and any(each.held and not each.anchored for each in demands):
-        # One reservation may be sitting where only another can go.
+    for order, keep_first in _attempts(seatings):
+        if first_unseated(order, keep_first) is None:
+            for seating in seatings:
+                seating.keep(seating.demand.maximum)
+            for seating in seatings:
+                seating.fill(seating.demand.maximum)
+            return [seating.slots for seating in seatings]
         for seating in seatings:
             seating.clear()
-        shortage = _seat_minimums(seatings, keep_first=False)
-    if shortage:
-        return shortage
+    return None
+
+
+def first_unseated(seatings: Sequence[Seating], keep_first: bool) -> Seating | None:
+    """Seat each one's minimum in turn, up to the first that does not get it."""
     for seating in seatings:
-        seating.keep(seating.demand.maximum)
+        if seating.demand.anchored and not seating.anchor():
+            return seating
+    if keep_first:
+        for seating in seatings:
+            seating.keep(seating.demand.minimum)
     for seating in seatings:
-        seating.fill(seating.demand.maximum)
-    return [seating.slots for seating in seatings]
+        seating.fill(seating.demand.minimum)
+        if seating.count < seating.demand.minimum:
+            return seating
+    return None
 
 
 def top_up(fleet: Fleet, usage: Usage, demand: Demand) -> Slots:
@@ -46,34 +49,52 @@ def top_up(fleet: Fleet, usage: Usage, demand: Demand) -> Slots:
     seating.fill(demand.maximum)
     if seating.count >= demand.minimum or seating.constraints.together is None:
         return seating.slots
-    if not demand.anchored and isinstance(elsewhere := place(fleet, usage, [demand]), list):
+    if not demand.anchored and (elsewhere := place(fleet, usage, [demand])):
         return elsewhere[0]
     # Part of a group would tie the rest to a place that is too small for it.
     return seating.slots if demand.held else {}
 
 
-def _seat_minimums(seatings: Sequence[Seating], keep_first: bool) -> Shortage | None:
-    for index, seating in enumerate(seatings):
-        if seating.demand.anchored and not seating.anchor():
-            return Shortage(index, sum(seating.demand.held.values()), seating.count)
-    if keep_first:
-        for seating in seatings:
-            seating.keep(seating.demand.minimum)
-    for index in _most_constrained_first(seatings):
-        seating = seatings[index]
-        seating.fill(seating.demand.minimum)
-        if seating.count < seating.demand.minimum:
-            return Shortage(index, seating.demand.minimum, seating.count)
-    return None
+def may_hold(fleet: Fleet, usage: Usage, demand: Demand, slots: Slots) -> bool:
+    """Whether these slots, however they were found, meet every hard constraint."""
+    seating = Seating(Board(fleet, usage, [demand]), demand)
+    room = seating.room()
+    keeps_held = all(slots.get(host, 0) >= held for host, held in demand.held.items())
+    return (
+        demand.minimum <= sum(slots.values()) <= demand.maximum
+        and all(0 < count <= room[host] for host, count in slots.items())
+        and (keeps_held or not demand.anchored)
+        and seating.constraints.allow(slots)
+    )
 
 
-def _most_constrained_first(seatings: Sequence[Seating]) -> list[int]:
+def imagined(usage: Usage, placed: Sequence[tuple[Demand, Slots]]) -> Usage:
+    """The usage as it would be with these slots held too."""
+    holds = [
+        Hold(0, 0, host, demand.start, demand.until, count, demand.footprint)
+        for demand, slots in placed
+        for host, count in slots.items()
+    ]
+    return usage.with_more(holds)
+
+
+def _attempts(seatings: Sequence[Seating]) -> Iterator[tuple[Sequence[Seating], bool]]:
     if len(seatings) == 1:
-        return [0]
-    spare_hosts = []
-    for seating in seatings:
-        room, needed = seating.room(), max(1, seating.demand.minimum - seating.count)
-        hosts = int((room >= (needed if seating.demand.affinity else 1)).sum())
-        one_each = seating.demand.whole or seating.constraints.apart is not None
-        spare_hosts.append(hosts - (needed if one_each else 1))
-    return sorted(range(len(seatings)), key=spare_hosts.__getitem__)
+        yield seatings, False
+        return
+    most_constrained_first = sorted(seatings, key=_hosts_to_spare)
+    if any(each.demand.tag_affinity for each in seatings):
+        # A tag can attract or repel only once its carrier has a place.
+        yield sorted(most_constrained_first, key=lambda each: bool(each.demand.tag_affinity)), True
+    yield most_constrained_first, True
+    if any(each.demand.held and not each.demand.anchored for each in seatings):
+        # One reservation may be sitting where only another can go.
+        yield most_constrained_first, False
+    yield seatings, False
+
+
+def _hosts_to_spare(seating: Seating) -> int:
+    demand = seating.demand
+    hosts = int((seating.room() >= (demand.minimum if demand.affinity else 1)).sum())
+    one_each = demand.whole or seating.constraints.apart is not None
+    return hosts - (demand.minimum if one_each else 1)

@@ -5,6 +5,12 @@ from collections.abc import Mapping
 SIZES = ("vcpus", "memory_mb", "disk_gb")
 """The resources that every host has. The planner treats them as it treats any other."""
 
+RATIOS = {
+    "cpu_allocation_ratio": "vcpus",
+    "ram_allocation_ratio": "memory_mb",
+    "disk_allocation_ratio": "disk_gb",
+}
+
 TENANCY = "hosts"
 WHOLE = 2**40
 """Every host has this much tenancy. An instance takes one unit and a whole host takes all."""

@@ -8,6 +8,7 @@ from blazarlite.planner.arrays import Ints, Slots
 from blazarlite.planner.board import Board
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
+from blazarlite.planner.preferences import ranked
 
 
 class Seating:
@@ -54,11 +55,15 @@ class Seating:
         if not self.demand.held:
             return room * fleet.usable
         # A disabled host takes nothing new, but what is there may stay.
-        return np.where(fleet.usable, room, np.minimum(room, self._held_left()) * fleet.sound)
+        may_stay = True if self.demand.anchored else fleet.sound
+        return np.where(fleet.usable, room, np.minimum(room, self._held_left()) * may_stay)
 
     def _could_do_better_elsewhere(self) -> bool:
         is_grouped = self.constraints.together is not None
-        return is_grouped and bool(self.slots) and not self.demand.anchored
+        is_tied = self.demand.anchored and bool(self.demand.held)
+        # Optional extras are no reason to leave hosts that are held.
+        is_settled = bool(self.demand.held) and self.count >= self.demand.minimum
+        return is_grouped and bool(self.slots) and not is_tied and not is_settled
 
     def _held_left(self) -> Ints:
         left = np.zeros(self.board.fleet.length, dtype=np.int64)
@@ -67,37 +72,27 @@ class Seating:
         return left
 
     def _pick(self, room: Ints, target: int) -> None:
-        needed = target - self.count
-        hosts = self._best_first(np.flatnonzero(room))
-        if self.constraints.apart is not None:
-            hosts, room = self._kept_apart(hosts, self.constraints.apart), np.minimum(room, 1)
-        if self.constraints.together is not None and len(hosts):
-            hosts = self._kept_together(hosts, self.constraints.together, room, needed)
-        hosts = hosts[:needed]
-        before = np.cumsum(room[hosts]) - room[hosts]
-        counts = np.clip(needed - before, 0, room[hosts])
-        self._take(dict(zip(hosts.tolist(), counts.tolist(), strict=True)))
-
-    def _best_first(self, hosts: Ints) -> Ints:
-        """Held hosts, then those in use, which keeps whole hosts free, then by id."""
-        ranks = [self.board.empty(self.demand)[hosts]]
-        if self.demand.held:
-            ranks.append(~self.board.fleet.mask(self.demand.held)[hosts])
-        return hosts[np.lexsort(ranks)]
-
-    def _kept_apart(self, hosts: Ints, codes: Ints) -> Ints:
-        hosts = hosts[~np.isin(codes[hosts], codes[list(self.slots)])]
-        _, firsts = np.unique(codes[hosts], return_index=True)
-        return hosts[np.sort(firsts)]
-
-    def _kept_together(self, hosts: Ints, codes: Ints, room: Ints, needed: int) -> Ints:
-        groups = codes[hosts]
-        if self.slots:
-            chosen = codes[next(iter(self.slots))]
-        else:
-            totals = np.bincount(groups, weights=room[hosts])
-            chosen = groups[np.argmax(np.minimum(totals[groups], needed))]
-        return hosts[np.flatnonzero(groups == chosen)]
+        needed, taken = target - self.count, list(self.slots)
+        apart, together = self.constraints.apart, self.constraints.together
+        if apart is not None:
+            room = np.minimum(room, 1) * ~np.isin(apart, apart[taken])
+        if together is not None and taken:
+            room = room * (together == together[taken[0]])
+        hosts, counts = ranked(self.board, self.demand, room)
+        if apart is not None:
+            hosts = self.constraints.one_of_each(hosts)
+            counts = np.ones_like(hosts)
+        if together is not None and len(hosts):
+            groups = together[hosts]
+            enough = np.minimum(np.bincount(groups, counts)[groups], needed)
+            in_best_group = groups == groups[np.argmax(enough)]
+            hosts, counts = hosts[in_best_group], counts[in_best_group]
+        hosts, counts = hosts[:needed], counts[:needed]
+        counts = np.clip(needed - (np.cumsum(counts) - counts), 0, counts)
+        picked: Counter[int] = Counter()
+        for host, count in zip(hosts[counts > 0].tolist(), counts.tolist(), strict=False):
+            picked[host] += count
+        self._take(picked)
 
     def _take(self, slots: Slots) -> None:
         slots = {host: count for host, count in slots.items() if count}

@@ -12,6 +12,9 @@ from blazarlite.planner.arrays import Ints, Mask
 FOREVER = 2**35 - 1
 """Later than any date. The sweep packs times into 35 bits."""
 
+IMMOVABLE = 0
+"""The `owner` of holds that no rearrangement may touch."""
+
 _RECENT_LIMIT = 1024
 _ID, _OWNER, _HOST, _START, _UNTIL = range(5)
 
@@ -115,9 +118,16 @@ class Usage:
     _recent: Holds = field(default_factory=lambda: Holds.of([]))
 
     @staticmethod
-    def of(batches: Iterable[Sequence[Hold]]) -> "Usage":
+    def of(holds: Holds) -> "Usage":
+        return Usage(holds, np.ones(len(holds), dtype=bool))
+
+    def with_more(self, holds: Sequence[Hold]) -> "Usage":
+        return Usage(self._settled, self._current, self._recent + Holds.of(holds))
+
+    @staticmethod
+    def loaded(batches: Iterable[Sequence[Hold]]) -> "Usage":
         """From distinct holds, in batches so that they are never all in memory as objects."""
-        return _all_settled(Holds.of([]).joined(map(_not_empty, batches)))
+        return Usage.of(Holds.of([]).joined(map(_not_empty, batches)))
 
     def within(self, start: int, until: int) -> Holds:
         settled = self._settled.where(self._settled.overlapping(start, until) & self._current)
@@ -137,12 +147,8 @@ class Usage:
         kept = self.without(hold.id for hold in changed)
         recent = kept._recent + _not_empty(changed)
         usage = Usage(kept._settled, kept._current, recent)
-        return usage if len(recent) <= _RECENT_LIMIT else _all_settled(usage.within(now, FOREVER))
+        return usage if len(recent) <= _RECENT_LIMIT else Usage.of(usage.within(now, FOREVER))
 
 
 def _not_empty(holds: Iterable[Hold]) -> Holds:
     return Holds.of([hold for hold in holds if hold.until > hold.start])
-
-
-def _all_settled(holds: Holds) -> Usage:
-    return Usage(holds, np.ones(len(holds), dtype=bool))

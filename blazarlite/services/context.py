@@ -1,9 +1,12 @@
 """What every use case is given."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
+from threading import Lock
 
 from blazarlite.config import Settings
 from blazarlite.drivers import Driver
+from blazarlite.planner.budget import Budget
 from blazarlite.store.database import Database
 
 
@@ -12,6 +15,13 @@ class Context:
     settings: Settings
     database: Database
     driver: Driver
+    solver: Lock = field(default_factory=Lock)
+    earliest_queue: Lock = field(default_factory=Lock)
+    """Callers who want the earliest window take turns, rather than all finding the same one."""
+
+    def budget(self, seconds: float | None = None) -> Budget:
+        limit = self.settings.planner.rearrange_seconds if seconds is None else seconds
+        return Budget(limit, time.monotonic, self.solver)
 
     def close(self) -> None:
         self.database.close()

@@ -1,7 +1,7 @@
 """Replacing slots that were lost with a host, and refilling what is owed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import contains_eager
@@ -11,8 +11,8 @@ from blazarlite.planner.arrays import Slots
 from blazarlite.planner.placement import top_up
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
-from blazarlite.services.holding import hold, usage_without, wake
-from blazarlite.services.specs import demand_of
+from blazarlite.services.demands import present_demand, with_tagged_hosts
+from blazarlite.services.holding import hold, usage_without, wake, working_slots
 from blazarlite.store.models import Allocation, FailedBy, Host, Lease, Reservation
 from blazarlite.store.queries import among, is_live
 from blazarlite.store.transaction import Writing
@@ -54,7 +54,7 @@ def refill(tx: Writing, settings: Settings) -> Healed:
     if not tx.freed or tx.refill_at is None:
         tx.freed.clear()
         return Healed()
-    owed = _unfinished(tx, Reservation.owed.is_(True))
+    owed = unfinished(tx, Reservation.owed.is_(True))
     moved: list[Reservation] = []
     while tx.freed:
         start, until = min(each[0] for each in tx.freed), max(each[1] for each in tx.freed)
@@ -78,42 +78,44 @@ def holders_of(tx: Writing, host_ids: Collection[int]) -> Sequence[Reservation]:
     holding = select(Allocation.reservation_id).where(
         among(Allocation.host_id, host_ids), is_live(tx.now)
     )
-    return _unfinished(tx, Reservation.id.in_(holding))
+    return unfinished(tx, Reservation.id.in_(holding))
 
 
 def flag_shortage(tx: Writing, reservation: Reservation) -> None:
-    working = sum(
-        slots
-        for host_id, slots in reservation.held(tx.now).items()
-        if tx.fleet.hosts[host_id].failed_by <= {FailedBy.RELEASE}
-    )
-    missing = working < reservation.spec.minimum
+    spec, working = reservation.spec, sum(slots for _, slots in working_slots(tx, reservation))
+    missing = working < spec.minimum
     if missing != reservation.missing_resources:
         reservation.lease.updated_at = tx.now
-    reservation.owed = reservation.missing_resources = missing
-    if missing and tx.refill_at is None:
+    reservation.missing_resources = missing
+    reservation.owed = working < spec.minimum + spec.standby
+    reservation.rearrange_at = (reservation.rearrange_at or tx.now) if reservation.owed else None
+    if reservation.owed and tx.refill_at is None:
         tx.set_refill_at(tx.now)
+
+
+def note_change(tx: Writing, reservation: Reservation, before: Slots) -> bool:
+    """Set the flags after healing. True if the reservation got new slots."""
+    flag_shortage(tx, reservation)
+    held = reservation.held(tx.now)
+    gained = any(slots > before.get(host, 0) for host, slots in held.items())
+    lost_a_spare = held != before and not reservation.missing_resources
+    if (gained or lost_a_spare) and reservation.lease.start_at <= tx.now:
+        reservation.resources_changed = True
+    return gained
 
 
 def _mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) -> Healed:
     before = {each: each.held(tx.now) for each in reservations}
     for reservation in reservations:
-        kept = _slots_to_keep(tx, settings, reservation)
-        _top_up(tx, reservation, kept, reservation.spec.minimum)
-    # Optional hosts are replaced only once every reservation has had its minimum.
+        spec, kept = reservation.spec, _slots_to_keep(tx, settings, reservation)
+        # A group that starts afresh must choose a place with room for its standby too.
+        is_regrouping = not kept and (spec.affinity or spec.pack_by)
+        _top_up(tx, reservation, kept, spec.minimum + (spec.standby if is_regrouping else 0))
+    # Standby and optional hosts come only once every reservation has had its minimum.
     for reservation in reservations:
-        _top_up(tx, reservation, reservation.held(tx.now), sum(before[reservation].values()))
-
-    moved = []
-    for reservation in reservations:
-        flag_shortage(tx, reservation)
-        held = reservation.held(tx.now)
-        gained = any(slots > before[reservation].get(host, 0) for host, slots in held.items())
-        if gained:
-            moved.append(reservation)
-        lost_an_extra = held != before[reservation] and not reservation.missing_resources
-        if (gained or lost_an_extra) and reservation.lease.start_at <= tx.now:
-            reservation.resources_changed = True
+        spec, had = reservation.spec, sum(before[reservation].values())
+        _top_up(tx, reservation, reservation.held(tx.now), max(had, spec.minimum + spec.standby))
+    moved = [each for each in reservations if note_change(tx, each, before[each])]
     return Healed(moved, [each for each in reservations if each.missing_resources])
 
 
@@ -130,21 +132,15 @@ def _slots_to_keep(tx: Writing, settings: Settings, reservation: Reservation) ->
 
 
 def _top_up(tx: Writing, reservation: Reservation, kept: Slots, target: int) -> None:
-    lease = reservation.lease
     if sum(kept.values()) < target:
-        demand = demand_of(
-            reservation.spec,
-            max(lease.start_at, tx.now),
-            lease.end_at,
-            maximum=target,
-            held=kept,
-            anchored=lease.start_at <= tx.now,
-        )
+        demand = present_demand(tx, reservation)
+        demand = replace(demand, minimum=reservation.spec.minimum, maximum=target, held=kept)
+        demand = with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation.id])
         kept = top_up(tx.fleet, usage_without(tx, reservation), demand)
     hold(tx, reservation, kept)
 
 
-def _unfinished(tx: Writing, chosen: ColumnElement[bool]) -> Sequence[Reservation]:
+def unfinished(tx: Writing, chosen: ColumnElement[bool]) -> Sequence[Reservation]:
     """Active ones first, and then by start."""
     found = tx.session.scalars(
         select(Reservation)

@@ -1,9 +1,11 @@
 """The one place where allocations are written."""
 
+from collections import Counter
+
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.diff import Diff, diff
 from blazarlite.planner.usage import Usage
-from blazarlite.store.models import Allocation, Lease, Reservation
+from blazarlite.store.models import Allocation, FailedBy, Lease, Reservation
 from blazarlite.store.transaction import Reading, Writing
 
 
@@ -39,7 +41,7 @@ def hold(tx: Writing, reservation: Reservation, slots: Slots) -> Diff:
 def hold_nothing(tx: Writing, lease: Lease) -> None:
     for reservation in lease.reservations:
         hold(tx, reservation, {})
-        reservation.owed = False
+        reservation.owed, reservation.rearrange_at = False, None
     wake(tx, lease)
 
 
@@ -59,16 +61,36 @@ def usage_without(tx: Reading, *reservations: Reservation) -> Usage:
     )
 
 
+def working_slots(tx: Reading, reservation: Reservation) -> list[tuple[int, int]]:
+    """Hosts and their slots, longest held first, without those that wait for a failed host."""
+    return [
+        (each.host_id, each.slots)
+        for each in reservation.live_allocations(tx.now)
+        if tx.fleet.hosts[each.host_id].failed_by <= {FailedBy.RELEASE}
+    ]
+
+
+def standby_slots(tx: Reading, reservation: Reservation) -> Counter[int]:
+    """The newest slots stand by. So one of them takes over, and its replacement stands by."""
+    spec, slots = reservation.spec, working_slots(tx, reservation)
+    left = min(spec.standby, sum(count for _, count in slots) - spec.minimum)
+    standby: Counter[int] = Counter()
+    for host_id, count in reversed(slots):
+        standby[host_id] += max(0, min(count, left))
+        left -= count
+    return standby
+
+
 def _write(
     tx: Writing, reservation: Reservation, allocation: Allocation, slots: int, start: int, end: int
 ) -> None:
     spec = reservation.spec
     old = (allocation.slots, allocation.size, allocation.start_at, allocation.end_at)
-    if old == (slots, spec.size, start, end):
+    if old == (slots, spec.size, start, end) and allocation.pinned == spec.pinned:
         return
     if allocation.start_at is not None:
         tx.freed.append((allocation.start_at, allocation.held_until))
-    allocation.slots, allocation.size = slots, spec.size
+    allocation.slots, allocation.size, allocation.pinned = slots, spec.size, spec.pinned
     allocation.start_at, allocation.end_at = start, end
     allocation.held_until = end + spec.cleaning_seconds
     tx.allocation_changed(allocation)

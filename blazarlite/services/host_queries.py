@@ -36,7 +36,7 @@ def find_host(tx: Reading, host_id: str) -> Host:
 def get_host(context: Context, caller: Caller, host_id: str) -> View:
     require_host_access(context, caller)
     with context.database.read() as tx:
-        return host_view(find_host(tx, host_id), caller.hidden(tx.private_keys))
+        return host_view(find_host(tx, host_id), caller.hidden(tx.private_keys), caller.is_admin)
 
 
 def list_hosts(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
@@ -44,7 +44,7 @@ def list_hosts(context: Context, caller: Caller, query: Mapping[str, Any]) -> li
     with context.database.read() as tx:
         hidden = caller.hidden(tx.private_keys)
         page = PRESENT_HOSTS.where(Host.id > (query.get("marker") or 0)).limit(query.get("limit"))
-        return [host_view(host, hidden) for host in tx.session.scalars(page)]
+        return [host_view(host, hidden, caller.is_admin) for host in tx.session.scalars(page)]
 
 
 def list_allocations(

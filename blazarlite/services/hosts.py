@@ -1,25 +1,28 @@
 """Adding, changing, failing and deleting hosts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import select
 
-from blazarlite.errors import HostExists, HostInUse, InvalidInput
+from blazarlite.errors import HostExists, HostInUse, InvalidInput, ServiceUnavailable
+from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.resources import SIZES
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
 from blazarlite.services.context import Context
+from blazarlite.services.demands import present_demand
 from blazarlite.services.healing import Healed, clear_failures, fail_hosts, holders_of, refill
 from blazarlite.services.holding import wake
 from blazarlite.services.host_fields import apply_fields, host_view, new_host
 from blazarlite.services.host_queries import find_host
 from blazarlite.services.ledger import changing
 from blazarlite.services.limits import MAX_RESOURCES
-from blazarlite.services.specs import demand_of
+from blazarlite.services.rearranging import rearrange_for_owed
 from blazarlite.services.views import View
-from blazarlite.store.models import FailedBy, Host
+from blazarlite.store.models import FailedBy, Host, Reservation
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Writing
 
@@ -29,10 +32,10 @@ Fields = Mapping[str, Any]
 def create_host(context: Context, fields: Fields) -> View:
     with changing(context) as tx:
         _require_unused(tx, fields["name"])
-        host = new_host(tx.fleet.length, fields, "", tx.now)
+        host = new_host(tx.fleet.length, fields, "", tx.now, context.settings)
         apply_fields(host, fields, "", context.settings)
         _save(tx, created=[host], changed=[])
-        return host_view(host, frozenset())
+        return host_view(host)
 
 
 def import_hosts(context: Context, entries: Sequence[Fields]) -> dict[str, int]:
@@ -50,7 +53,11 @@ def import_hosts(context: Context, entries: Sequence[Fields]) -> dict[str, int]:
                 raise InvalidInput(f"{where}name: {name} is given twice")
             names.remove(name)
             if name not in existing:
-                created.append(new_host(tx.fleet.length + len(created), fields, where, tx.now))
+                created.append(
+                    new_host(
+                        tx.fleet.length + len(created), fields, where, tx.now, context.settings
+                    )
+                )
                 apply_fields(created[-1], fields, where, context.settings)
             elif apply_fields(existing[name], fields, where, context.settings):
                 changed.append(existing[name])
@@ -68,7 +75,7 @@ def update_host(context: Context, host_id: str, fields: Fields) -> View:
                 raise HostInUse(f"name: {host.name} is bound under that name; rename it later.")
         if apply_fields(host, fields, "", context.settings):
             _save(tx, created=[], changed=[host])
-        return host_view(host, frozenset())
+        return host_view(host)
 
 
 def delete_host(context: Context, host_id: str) -> None:
@@ -91,9 +98,9 @@ def fail_host(context: Context, host_id: str, reason: str | None) -> View:
     with changing(context) as tx:
         host = find_host(tx, host_id)
         reason = reason or host.failures.get(FailedBy.OPERATOR, "failed by an operator")
-        return _outcome(
-            host, fail_hosts(tx, context.settings, {host.id: reason}, FailedBy.OPERATOR)
-        )
+        healed = fail_hosts(tx, context.settings, {host.id: reason}, FailedBy.OPERATOR)
+        outcome = _outcome(host, healed)
+    return _after_rearranging(context, outcome)
 
 
 def recover_host(context: Context, host_id: str) -> View:
@@ -101,15 +108,29 @@ def recover_host(context: Context, host_id: str) -> View:
         host = find_host(tx, host_id)
         host.bad_polls = 0
         clear_failures(tx, [host], list(FailedBy))
-        return _outcome(host, refill(tx, context.settings))
+        outcome = _outcome(host, refill(tx, context.settings))
+    return _after_rearranging(context, outcome)
 
 
 def _outcome(host: Host, healed: Healed) -> View:
     return {
-        "host": host_view(host, frozenset()),
+        "host": host_view(host),
         "moved": [each.uuid for each in dict.fromkeys(healed.moved)],
         "missing": [each.uuid for each in healed.missing],
     }
+
+
+def _after_rearranging(context: Context, outcome: View) -> View:
+    """The change has committed, so a fault from here on is left to the scheduler."""
+    missing = outcome["missing"]
+    with suppress(ServiceUnavailable):
+        if missing and (gained := rearrange_for_owed(context, only=set(missing))):
+            with context.database.read() as tx:
+                owed = select(Reservation.uuid).where(Reservation.owed.is_(True))
+                short = set(tx.session.scalars(owed.where(Reservation.missing_resources)))
+            outcome["moved"] = list(dict.fromkeys([*outcome["moved"], *sorted(gained)]))
+            outcome["missing"] = [uuid for uuid in missing if uuid in short]
+    return outcome
 
 
 def _require_unused(tx: Writing, name: str) -> None:
@@ -144,14 +165,13 @@ def _require_fit(tx: Writing, host_ids: set[int], resources: frozenset[str]) -> 
 
 def _require_match(tx: Writing, host_ids: set[int]) -> None:
     for reservation in holders_of(tx, host_ids):
-        demand = demand_of(reservation.spec, tx.now, tx.now)
-        matching = tx.fleet.matching(demand.filter, demand.hidden_keys)
-        for host_id in reservation.held(tx.now).keys() & host_ids:
-            if not matching[host_id]:
-                raise HostInUse(
-                    f"Host {tx.fleet.hosts[host_id].name} would no longer match the filter of"
-                    f" lease {reservation.lease.uuid}, which holds it."
-                )
+        demand = present_demand(tx, reservation)
+        if not constraints_of(demand, tx.fleet).allow(demand.held):
+            name = tx.fleet.hosts[min(demand.held.keys() & host_ids)].name
+            raise HostInUse(
+                f"Host {name} would no longer match the filter, size or placement rules of"
+                f" lease {reservation.lease.uuid}, which holds it."
+            )
 
 
 def _require_devices(tx: Writing, host_ids: set[int]) -> None:

@@ -8,7 +8,10 @@ from blazarlite.errors import InvalidInput
 from blazarlite.services.limits import MAX_AHEAD_SECONDS, MAX_YEARS
 from blazarlite.store.models import Lease
 
+EARLIEST = "earliest"
+
 _GRACE_SECONDS = 60
+_DEFAULT_QUERY_SECONDS = 7 * 24 * 3600
 
 
 class Dates(NamedTuple):
@@ -19,6 +22,46 @@ class Dates(NamedTuple):
     @staticmethod
     def of(lease: Lease) -> "Dates":
         return Dates(lease.start_at, lease.end_at, lease.before_end_lead)
+
+
+def require_one_way_to_start(fields: Mapping[str, Any]) -> None:
+    """A new lease has dates, or an offer, or a duration and the word earliest."""
+    given = {name for name, value in fields.items() if value is not None}
+    needed, refused = ["start_date", "reservations"], ["not_before", "not_after"]
+    because = "goes only with start_date earliest"
+    if "offer" in given:
+        needed, refused = [], [*needed, *refused, "end_date", "duration_seconds"]
+        because = "does not go with offer, which settles it"
+    elif fields.get("start_date") == EARLIEST:
+        needed, refused = [*needed, "duration_seconds"], ["end_date", "before_end_date"]
+        because = "does not go with start_date earliest; give duration_seconds"
+    problems = [f"{name}: {because}" for name in refused if name in given]
+    if problems := problems or [f"{name}: is required" for name in needed if name not in given]:
+        raise InvalidInput("; ".join(problems))
+
+
+def start_range(fields: Mapping[str, Any], now: int) -> tuple[int, int]:
+    """The first and the last start that `not_before` and `not_after` allow."""
+    duration, horizon = fields["duration_seconds"], now + MAX_AHEAD_SECONDS
+    not_before = max(now, (fields.get("not_before") or When(None)).resolve(now))
+    booking_time(When(not_before), "not_before", now)
+    booking_time(When(not_before + duration), "duration_seconds: the end", now)
+    not_after = (fields.get("not_after") or When(horizon)).resolve(now)
+    if not_after < not_before + duration:
+        raise InvalidInput("not_after: leaves less than duration_seconds after not_before or now")
+    return not_before, min(not_after, horizon) - duration
+
+
+def query_window(query: Mapping[str, Any], now: int) -> tuple[int, int]:
+    """A query may look back. It covers a week unless told otherwise."""
+    start = query.get("start_date", When(None)).resolve(now)
+    end = query.get("end_date", When(start + _DEFAULT_QUERY_SECONDS)).resolve(now)
+    for name, at in (("start_date", start), ("end_date", end)):
+        if not 0 <= at <= now + MAX_AHEAD_SECONDS:
+            raise InvalidInput(f"{name}: must be from 1970 to {MAX_YEARS} years away")
+    if end <= start:
+        raise InvalidInput("end_date: must be after start_date")
+    return start, end
 
 
 def new_dates(fields: Mapping[str, Any], now: int, default_lead: int) -> Dates:

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, select
 from blazarlite.errors import Forbidden, InvalidInput, NotFound
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.limits import one_line
+from blazarlite.services.limits import one_line, text_problem
 from blazarlite.services.views import View, lease_view
 from blazarlite.store.models import Lease
 from blazarlite.store.queries import read_only_leases
@@ -18,10 +18,10 @@ _BY_UUID = select(Lease).where(Lease.uuid == bindparam("uuid"), Lease.deleted_at
 
 
 def find_lease(tx: Reading, caller: Caller, lease_id: str) -> Lease:
-    lease_id = one_line(lease_id, longest=64)
-    lease = tx.session.scalar(_BY_UUID, {"uuid": lease_id.lower()})
+    is_text = text_problem(lease_id) is None
+    lease = tx.session.scalar(_BY_UUID, {"uuid": lease_id.lower()}) if is_text else None
     if lease is None:
-        raise NotFound(f"There is no lease {lease_id}.")
+        raise NotFound(f"There is no lease {one_line(lease_id, longest=64)}.")
     if not caller.sees(lease.project_id):
         raise Forbidden("The lease belongs to another project.")
     return lease

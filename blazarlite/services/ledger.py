@@ -10,14 +10,17 @@ from blazarlite.store.transaction import Writing
 
 
 @contextmanager
-def changing(context: Context) -> Iterator[Writing]:
+def changing(context: Context, dry_run: bool = False) -> Iterator[Writing]:
     """What is owed is refilled first and last, so that no new request gets ahead of it."""
     with context.database.write() as tx:
         if tx.refill_at is not None and tx.refill_at <= tx.now:
             tx.freed.append((tx.now, FOREVER))
             refill(tx, context.settings)
         yield tx
-        refill(tx, context.settings)
+        if dry_run:
+            tx.session.rollback()
+        else:
+            refill(tx, context.settings)
 
 
 def refill_if_due(context: Context) -> None:

@@ -84,13 +84,20 @@ def _bind_failed(
         fail_hosts(tx, settings, reasons, FailedBy.BIND)
         held = sum(reservation.held(tx.now).values())
         if may_give_up and held < min(held_before, reservation.spec.minimum):
-            _give_up(tx, lease, f"{step.error}, and no other host has room")
+            lease.stranded_by = step.error
+            if not settings.planner.rearrange:
+                give_up_if_stranded(tx, lease)
         return
     for binding in bindings:
         _back_off(tx, binding, step)
     if may_give_up and (blamed or any(_is_out_of_retries(tx, settings, b) for b in bindings)):
         _give_up(tx, lease, str(step.error))
         fail_hosts(tx, settings, reasons, FailedBy.BIND)
+
+
+def give_up_if_stranded(tx: Writing, lease: Lease) -> None:
+    if lease.is_stranded and not lease.is_over(tx.now):
+        _give_up(tx, lease, f"{lease.stranded_by}, and no other host has room")
 
 
 def _give_up(tx: Writing, lease: Lease, cause: str) -> None:

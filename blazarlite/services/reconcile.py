@@ -109,10 +109,11 @@ class Reconcile:
         lease = self._lease
         if lease.status == LeaseStatus.ACTIVE:
             return
-        if self._awaited or self._bindings(BindingState.BINDING):
+        if self._awaited or lease.is_stranded or self._bindings(BindingState.BINDING):
             lease.status, lease.start_event = LeaseStatus.STARTING, EventStatus.IN_PROGRESS
         else:
             lease.status, lease.start_event = LeaseStatus.ACTIVE, EventStatus.DONE
+            lease.stranded_by = None
 
     def _wind_down(self) -> None:
         lease = self._lease

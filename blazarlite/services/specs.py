@@ -1,29 +1,44 @@
-"""From a reservation's fields to its spec, and from its spec to the planner's demand."""
+"""From a reservation's fields to its spec."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from blazarlite.config import LeaseSettings, seconds
-from blazarlite.errors import InvalidInput, UnsupportedResourceType
+from blazarlite.errors import InvalidInput
 from blazarlite.planner import filters
-from blazarlite.planner.demand import Demand
 from blazarlite.planner.resources import SIZES
 from blazarlite.store.spec import INSTANCE, WHOLE_HOST, Spec
 
 _ONLY_FOR = {INSTANCE: ("amount", *SIZES, "resources", "affinity"), WHOLE_HOST: ("min", "max")}
 _FILTERS = ("resource_properties", "hypervisor_properties")
+_NAMING_KEYS = (*_FILTERS, "spread_by", "pack_by", "prefer")
+_SOFT = ("prefer", "tags", "tag_affinity", "pinned", "before_end")
+_NULL_RESETS = (
+    "spread_by",
+    "pack_by",
+    "prefer",
+    "tags",
+    "tag_affinity",
+    "role",
+    "standby",
+    "pinned",
+)
 
 
-def new_spec(
+def new_specs(
+    reservations: list[Mapping[str, Any]], hidden: frozenset[str], settings: LeaseSettings
+) -> list[Spec]:
+    return [
+        _new_spec(fields, f"reservations[{index}]", hidden, settings)
+        for index, fields in enumerate(reservations)
+    ]
+
+
+def _new_spec(
     fields: Mapping[str, Any], where: str, hidden: frozenset[str], settings: LeaseSettings
 ) -> Spec:
     resource_type = fields["resource_type"]
-    if resource_type not in _ONLY_FOR:
-        raise UnsupportedResourceType(
-            f"{where}.resource_type: {resource_type!r} is not supported;"
-            f" use {' or '.join(_ONLY_FOR)}"
-        )
     cleaning = seconds(settings.cleaning_minutes) if resource_type == WHOLE_HOST else 0
     if resource_type == WHOLE_HOST and fields.get("max") is None:
         fields = {**fields, "max": fields.get("min")}
@@ -38,18 +53,27 @@ def changed_spec(old: Spec, fields: Mapping[str, Any], where: str, hidden: froze
         if fields.get(name) not in (None, {}):
             raise InvalidInput(f"{where}.{name}: does not apply to {old.resource_type}")
 
-    spec = (_changed_hosts if old.whole else _changed_instances)(old, fields, where)
-    if fields.get("before_end") is not None:
-        spec = replace(spec, before_end=fields["before_end"])
-    new_filters = {
-        name: fields[name]
-        for name in _FILTERS
-        if name in fields and filters.parse(fields[name]) != filters.parse(getattr(old, name))
+    defaults = Spec(old.resource_type)
+    changes = {
+        name: fields[name] or getattr(defaults, name) for name in _NULL_RESETS if name in fields
     }
-    if new_filters:
-        spec = replace(spec, **new_filters)
-        spec = replace(spec, hidden_keys=sorted(hidden & filters.keys_of(filter_of(spec))))
-    return spec
+    if fields.get("before_end") is not None:
+        changes["before_end"] = fields["before_end"]
+    for name in _FILTERS:
+        if name in fields and filters.parse(fields[name]) != filters.parse(getattr(old, name)):
+            changes[name] = fields[name]
+    spec = replace(
+        (_changed_hosts if old.whole else _changed_instances)(old, fields, where), **changes
+    )
+    _refuse_contradictions(spec, where)
+
+    # What was written earlier keeps its meaning, whatever has become private since.
+    rewritten = [name for name in _NAMING_KEYS if getattr(spec, name) != getattr(old, name)]
+    if not rewritten:
+        return spec
+    new_keys = keys_named(spec, *rewritten)
+    still_hidden = keys_named(spec).intersection(old.hidden_keys) - new_keys
+    return replace(spec, hidden_keys=sorted(still_hidden | (hidden & new_keys)))
 
 
 def _changed_hosts(old: Spec, fields: Mapping[str, Any], where: str) -> Spec:
@@ -72,29 +96,40 @@ def _changed_instances(old: Spec, fields: Mapping[str, Any], where: str) -> Spec
     return replace(old, minimum=amount, maximum=amount, size=size, affinity=affinity)
 
 
+def _refuse_contradictions(spec: Spec, where: str) -> None:
+    if spec.spread_by and spec.minimum + spec.standby > 1:
+        if spec.affinity:
+            raise InvalidInput(f"{where}.spread_by: contradicts affinity true, which is one host")
+        if spec.spread_by == spec.pack_by:
+            raise InvalidInput(f"{where}.spread_by: contradicts pack_by on the same property")
+
+
 def extra_resources(size: Mapping[str, int]) -> dict[str, int]:
     return {name: count for name, count in size.items() if name not in SIZES}
 
 
 def same_kind_of_slots(old: Spec, new: Spec) -> bool:
-    """True if the specs differ at most in their counts and in what happens before the end."""
-    return old == replace(new, minimum=old.minimum, maximum=old.maximum, before_end=old.before_end)
+    """True if the specs differ at most in their counts and in what no host has to meet."""
+    free = ("minimum", "maximum", "standby", "hidden_keys", *_SOFT)
+    hard_keys = keys_named(new, *_FILTERS, "spread_by", "pack_by")
+    return old == replace(new, **{name: getattr(old, name) for name in free}) and (
+        hard_keys.intersection(old.hidden_keys) == hard_keys.intersection(new.hidden_keys)
+    )
 
 
 def filter_of(spec: Spec) -> filters.Filter:
     return filters.all_of(*(filters.parse(getattr(spec, name)) for name in _FILTERS))
 
 
-def demand_of(spec: Spec, start: int, end: int, **changes: Any) -> Demand:
-    demand = Demand(
-        start=start,
-        until=end + spec.cleaning_seconds,
-        minimum=spec.minimum,
-        maximum=spec.maximum,
-        size=spec.size,
-        whole=spec.whole,
-        filter=filter_of(spec),
-        hidden_keys=frozenset(spec.hidden_keys),
-        affinity=spec.affinity,
-    )
-    return replace(demand, **changes) if changes else demand
+def keys_named(spec: Spec, *names: str) -> set[str]:
+    """The host keys that these fields name, or all of the spec's."""
+    keys: set[str] = set()
+    for name in names or _NAMING_KEYS:
+        value = getattr(spec, name)
+        if name == "prefer":
+            keys.update(*(filters.keys_of(filters.parse(each["filter"])) for each in value))
+        elif name in _FILTERS:
+            keys |= filters.keys_of(filters.parse(value))
+        elif value:
+            keys.add(value)
+    return keys

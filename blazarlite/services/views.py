@@ -6,6 +6,7 @@ from typing import Any
 from blazarlite.dates import date_text, stamp_text
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.resources import SIZES
+from blazarlite.services.holding import standby_slots
 from blazarlite.services.specs import extra_resources
 from blazarlite.store.models import (
     Binding,
@@ -35,7 +36,7 @@ def lease_view(tx: Reading, lease: Lease) -> View:
         "updated_at": stamp_text(lease.updated_at),
     }
     shared = {"lease_id": uuid, **stamps}
-    reservations = [_reservation_view(tx, each, status) | shared for each in lease.reservations]
+    reservations = [_reservation_view(tx, lease, each) | shared for each in lease.reservations]
     events = (
         ("start_lease", start, lease.start_event),
         ("before_end_lease", date_text(lease.before_end_at), lease.before_end_event),
@@ -64,18 +65,19 @@ def lease_view(tx: Reading, lease: Lease) -> View:
 
 
 def bound_host_view(fleet: Fleet, binding: Binding, slots: int, spec: Spec) -> View:
-    return _host_view(fleet, binding.host_id, slots) | {"devices": binding.devices_for(slots, spec)}
+    host = _host_view(fleet, binding.host_id, slots, has_started=True)
+    return host | {"devices": binding.devices_for(slots, spec)}
 
 
-def _host_view(fleet: Fleet, host_id: int, slots: int) -> View:
-    return {"id": str(host_id), "name": fleet.hosts[host_id].name, "slots": slots}
+def _host_view(fleet: Fleet, host_id: int, slots: int, has_started: bool) -> View:
+    host = fleet.hosts[host_id]
+    view = {"id": str(host_id), "name": host.name, "slots": slots}
+    return view | {"addresses": dict(host.addresses)} if has_started and host.addresses else view
 
 
-def _reservation_view(tx: Reading, reservation: Reservation, lease_status: str) -> View:
+def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation) -> View:
     spec, uuid = reservation.spec, reservation.uuid
-    bound = {
-        each.host_id: each for each in reservation.bindings if each.state != BindingState.RELEASING
-    }
+    lease_status, has_started = lease.status, lease.start_at <= tx.now
     return {
         "id": uuid,
         "resource_id": uuid,
@@ -86,13 +88,24 @@ def _reservation_view(tx: Reading, reservation: Reservation, lease_status: str) 
         "flavor_id": None if spec.whole else uuid,
         "server_group_id": None,
         "aggregate_id": reservation.id,
-        "hosts": [
-            bound_host_view(tx.fleet, bound[host_id], slots, spec)
-            if host_id in bound
-            else _host_view(tx.fleet, host_id, slots)
-            for host_id, slots in sorted(reservation.held(tx.now).items())
-        ],
+        "hosts": _held_hosts(tx, reservation, has_started),
     }
+
+
+def _held_hosts(tx: Reading, reservation: Reservation, has_started: bool) -> list[View]:
+    spec = reservation.spec
+    bound = {
+        each.host_id: each for each in reservation.bindings if each.state != BindingState.RELEASING
+    }
+    standby = standby_slots(tx, reservation) if spec.standby else None
+    hosts = []
+    for host_id, slots in sorted(reservation.held(tx.now).items()):
+        if host_id in bound:
+            host = bound_host_view(tx.fleet, bound[host_id], slots, spec)
+        else:
+            host = _host_view(tx.fleet, host_id, slots, has_started)
+        hosts.append(host if standby is None else host | {"standby": standby[host_id]})
+    return hosts
 
 
 def _spec_view(spec: Spec) -> View:
@@ -108,6 +121,14 @@ def _spec_view(spec: Spec) -> View:
         "resource_properties": spec.resource_properties,
         "hypervisor_properties": spec.hypervisor_properties,
         "before_end": spec.before_end,
+        "spread_by": spec.spread_by,
+        "pack_by": spec.pack_by,
+        "prefer": spec.prefer,
+        "tags": spec.tags,
+        "tag_affinity": spec.tag_affinity,
+        "role": spec.role,
+        "standby": spec.standby,
+        "pinned": spec.pinned,
     }
 
 

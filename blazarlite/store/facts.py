@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from blazarlite.planner.filters import ADDRESSES
 from blazarlite.planner.fleet import HostFacts
-from blazarlite.planner.resources import SIZES, footprint
-from blazarlite.planner.usage import Hold
+from blazarlite.planner.resources import RATIOS, SIZES, footprint
+from blazarlite.planner.usage import IMMOVABLE, Hold
 
 
 def host_facts(host: Any) -> HostFacts:
@@ -16,6 +17,8 @@ def host_facts(host: Any) -> HostFacts:
         "service_name": host.name,
         "local_gb": host.size["disk_gb"],
         **host.details,
+        **{name: host.ratios.get(resource, 1.0) for name, resource in RATIOS.items()},
+        **{ADDRESSES + name: "" for name in host.addresses},
         **{
             name if name in SIZES else f"resources.{name}": count
             for name, count in host.size.items()
@@ -25,6 +28,8 @@ def host_facts(host: Any) -> HostFacts:
         id=host.id,
         name=host.name,
         size=host.size,
+        capacity=host.capacity,
+        addresses=host.addresses,
         keys={**host.properties, **{key: str(value) for key, value in fields.items()}},
         enabled=host.enabled,
         failed_by=frozenset(host.failures),
@@ -36,7 +41,7 @@ def hold(allocation: Any) -> Hold:
     """From an `Allocation`, or a row with its columns."""
     return Hold(
         allocation.id,
-        allocation.reservation_id,
+        IMMOVABLE if allocation.pinned else allocation.reservation_id,
         allocation.host_id,
         allocation.start_at,
         allocation.held_until,

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, Text, text
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship, validates
 
 from blazarlite.store.spec import Spec, SpecColumn
 
@@ -74,6 +74,8 @@ class LedgerHead(Base):
     refill_at: Mapped[int | None]
     """When passing time may next make room for owed slots; null while none are owed."""
     next_poll_at: Mapped[int]
+    offer_key: Mapped[str]
+    """Seals offers. It is here so that every process has it."""
 
 
 class Token(Base):
@@ -95,6 +97,11 @@ class Host(Base):
     name: Mapped[str]
     size: Mapped[dict[str, int]] = mapped_column(JSON)
     """`vcpus`, `memory_mb`, `disk_gb` and any other resource, by name."""
+    ratios: Mapped[dict[str, float]] = mapped_column(JSON)
+    """How far a resource may be overcommitted, where that is not 1."""
+    capacity: Mapped[dict[str, int]] = mapped_column(JSON)
+    """The size times the ratios, so that nothing changes capacity without a write."""
+    addresses: Mapped[dict[str, str]] = mapped_column(JSON)
     details: Mapped[dict[str, str | int]] = mapped_column(JSON)
     """Blazar's descriptive fields, such as `cpu_info`."""
     properties: Mapped[dict[str, str]] = mapped_column(JSON)
@@ -153,6 +160,8 @@ class Lease(Base):
     retrying: Mapped[bool] = mapped_column(default=False)
     blames: Mapped[int] = mapped_column(default=0)
     """Binds in a row for which the driver blamed a host."""
+    stranded_by: Mapped[str | None]
+    """The failed bind that left its start short. It is ERROR unless rearranging makes room."""
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
     created_at: Mapped[int]
@@ -166,6 +175,10 @@ class Lease(Base):
     @property
     def before_end_at(self) -> int:
         return max(self.start_at, self.end_at - self.before_end_lead)
+
+    @property
+    def is_stranded(self) -> bool:
+        return bool(self.stranded_by) and any(each.missing_resources for each in self.reservations)
 
     def is_over(self, now: int) -> bool:
         return self.end_at <= now or self.deleted_at is not None or self.status in FINAL_STATUSES
@@ -198,6 +211,10 @@ class Reservation(Retried, Base):
     spec: Mapped[Spec]
     owed: Mapped[bool] = mapped_column(default=False, index=True)
     """Marks it for refilling. How much is owed follows from the allocations."""
+    rearrange_at: Mapped[int | None]
+    """When to look for moves that make room for what is owed."""
+    tagged: Mapped[bool] = mapped_column(default=False, index=True)
+    """The spec has tags."""
     missing_resources: Mapped[bool] = mapped_column(default=False)
     resources_changed: Mapped[bool] = mapped_column(default=False)
     warned_round: Mapped[int] = mapped_column(default=0)
@@ -213,6 +230,11 @@ class Reservation(Retried, Base):
         order_by="Binding.host_id",
         cascade="all, delete-orphan",
     )
+
+    @validates("spec")
+    def _follow_spec(self, _: str, spec: Spec) -> Spec:
+        self.tagged = bool(spec.tags)
+        return spec
 
     def live_allocations(self, now: int) -> list["Allocation"]:
         return [each for each in self.allocations if each.end_at > max(now, each.start_at)]
@@ -239,6 +261,7 @@ class Allocation(Base):
     reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), index=True)
     host_id: Mapped[int] = mapped_column(ForeignKey("hosts.id"))
     whole: Mapped[bool]
+    pinned: Mapped[bool] = mapped_column(default=False)
     slots: Mapped[int]
     size: Mapped[dict[str, int]] = mapped_column(JSON)
     """Of one slot; empty when the host is held whole."""

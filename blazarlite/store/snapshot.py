@@ -107,5 +107,5 @@ def _load(connection: Connection, revision: int, now: int) -> UsageSnapshot:
         {"now": now - _FORGET_AFTER_SECONDS},
         execution_options={"yield_per": _ROWS_AT_ONCE},
     )
-    usage = Usage.of(list(map(hold, batch)) for batch in rows.partitions())
+    usage = Usage.loaded(list(map(hold, batch)) for batch in rows.partitions())
     return UsageSnapshot(revision, now, usage)

@@ -21,6 +21,15 @@ class Spec:
     resource_properties: str = ""
     hypervisor_properties: str = ""
     before_end: str = "default"
+    spread_by: str | None = None
+    pack_by: str | None = None
+    prefer: list[dict[str, Any]] = field(default_factory=list)
+    """Each has a `filter`, as text, and a `weight`."""
+    tags: list[str] = field(default_factory=list)
+    tag_affinity: dict[str, int] = field(default_factory=dict)
+    role: str | None = None
+    standby: int = 0
+    pinned: bool = False
     hidden_keys: list[str] = field(default_factory=list)
     """Keys that were private to whoever wrote the constraints. No host has them, here."""
     cleaning_seconds: int = 0
@@ -36,7 +45,13 @@ class SpecColumn(TypeDecorator[Spec]):
     cache_ok = True
 
     def process_bind_param(self, value: Spec | None, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(vars(value))
+        return None if value is None else json.dumps(_without_defaults(value))
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Spec | None:
         return None if value is None else Spec(**json.loads(value))
+
+
+def _without_defaults(spec: Spec) -> dict[str, Any]:
+    """Which makes the defaults part of the stored format."""
+    defaults = vars(Spec(resource_type=""))
+    return {name: value for name, value in vars(spec).items() if value != defaults[name]}

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 from alembic import op
+from cryptography.fernet import Fernet
 
 revision = "0001"
 down_revision = None
@@ -15,6 +16,9 @@ def upgrade() -> None:
         sa.Column("id", Int64, autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("size", sa.JSON(), nullable=False),
+        sa.Column("ratios", sa.JSON(), nullable=False),
+        sa.Column("capacity", sa.JSON(), nullable=False),
+        sa.Column("addresses", sa.JSON(), nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("properties", sa.JSON(), nullable=False),
         sa.Column("enabled", sa.Boolean(), nullable=False),
@@ -58,6 +62,7 @@ def upgrade() -> None:
         sa.Column("waiting", sa.Boolean(), nullable=False),
         sa.Column("retrying", sa.Boolean(), nullable=False),
         sa.Column("blames", Int64, nullable=False),
+        sa.Column("stranded_by", sa.Text(), nullable=True),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("request_digest", sa.Text(), nullable=True),
         sa.Column("created_at", Int64, nullable=False),
@@ -90,6 +95,7 @@ def upgrade() -> None:
         sa.Column("written_at", Int64, nullable=False),
         sa.Column("refill_at", Int64, nullable=True),
         sa.Column("next_poll_at", Int64, nullable=False),
+        sa.Column("offer_key", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_ledger"),
     )
     op.create_table(
@@ -116,6 +122,8 @@ def upgrade() -> None:
         sa.Column("position", Int64, nullable=False),
         sa.Column("spec", sa.Text(), nullable=False),
         sa.Column("owed", sa.Boolean(), nullable=False),
+        sa.Column("rearrange_at", Int64, nullable=True),
+        sa.Column("tagged", sa.Boolean(), nullable=False),
         sa.Column("missing_resources", sa.Boolean(), nullable=False),
         sa.Column("resources_changed", sa.Boolean(), nullable=False),
         sa.Column("warned_round", Int64, nullable=False),
@@ -129,12 +137,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_reservations_lease_id", "reservations", ["lease_id"])
     op.create_index("ix_reservations_owed", "reservations", ["owed"])
+    op.create_index("ix_reservations_tagged", "reservations", ["tagged"])
     op.create_table(
         "allocations",
         sa.Column("id", Int64, nullable=False),
         sa.Column("reservation_id", Int64, nullable=False),
         sa.Column("host_id", Int64, nullable=False),
         sa.Column("whole", sa.Boolean(), nullable=False),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
         sa.Column("slots", Int64, nullable=False),
         sa.Column("size", sa.JSON(), nullable=False),
         sa.Column("start_at", Int64, nullable=False),
@@ -171,6 +181,8 @@ def upgrade() -> None:
     )
     op.create_index("ix_bindings_host_id", "bindings", ["host_id"])
     op.execute(
-        "INSERT INTO ledger (id, revision, fleet_revision, written_at, next_poll_at)"
-        " VALUES (1, 0, 0, 0, 0)"
+        sa.text(
+            "INSERT INTO ledger (id, revision, fleet_revision, written_at, next_poll_at, offer_key)"
+            " VALUES (1, 0, 0, 0, 0, :key)"
+        ).bindparams(key=Fernet.generate_key().decode())
     )

@@ -1,0 +1,73 @@
+"""The routes that ask what would fit, and their schemas."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields
+
+from blazarlite.api.fields import Count, Date, Filter, Input, Items
+from blazarlite.api.lease_schemas import NewReservation
+from blazarlite.api.routing import Blueprint, caller, context, reply
+from blazarlite.services import availability, offers
+from blazarlite.services.limits import MAX_OFFERS, MAX_RESERVATIONS
+
+routes = Blueprint("Planning", "/v1", "When and where there is room. Any role may ask.")
+
+
+class OfferRequest(Input):
+    duration_seconds = Count(least=1, required=True, allow_none=False)
+    not_before = Date("Now unless given.", allow_none=True)
+    not_after = Date("The latest end.", allow_none=True)
+    limit = Count(least=1, most=MAX_OFFERS, allow_none=False, load_default=3)
+    reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS, required=True)
+
+
+class Offer(Schema):
+    start_date = fields.String(required=True)
+    end_date = fields.String(required=True)
+    zone = fields.String(required=True)
+    weight = fields.Integer(required=True)
+    token = fields.String(required=True, metadata={"description": "Book it as a lease's offer."})
+    expires_at = fields.String(required=True)
+
+
+class OffersReply(Schema):
+    offers = fields.List(fields.Nested(Offer), required=True)
+
+
+class AvailabilityQuery(Input):
+    start_date = Date("Now unless given; it may be in the past.")
+    end_date = Date("A week after the start unless given.")
+    resource_properties = Filter("Count only the hosts that match.")
+
+
+class Span(Schema):
+    start_date = fields.String(required=True)
+    end_date = fields.String(required=True)
+    free = fields.Dict(values=fields.Integer(), required=True)
+
+
+class AvailabilityReply(Schema):
+    availability = fields.List(fields.Nested(Span), required=True)
+
+
+@routes.post("/offers")
+@routes.body(OfferRequest)
+@routes.response(200, OffersReply)
+def make_offers(request: dict[str, Any]) -> Response:
+    """Find the earliest windows in which a lease fits
+
+    An offer holds nothing, and its token lasts 10 minutes.
+    """
+    return reply(offers=offers.make_offers(context(), caller(), request))
+
+
+@routes.get("/availability")
+@routes.query(AvailabilityQuery)
+@routes.response(200, AvailabilityReply)
+def list_availability(query: dict[str, Any]) -> Response:
+    """Show free capacity over time
+
+    Summed over the usable hosts. Free hosts are those with nothing booked on them.
+    """
+    return reply(availability=availability.list_availability(context(), caller(), query))

@@ -1,0 +1,38 @@
+"""Free capacity over time, summed over hosts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from blazarlite.planner.arrays import Ints, Mask
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.resources import SIZES, TENANCY, WHOLE
+from blazarlite.planner.series import Series
+from blazarlite.planner.sweep import Sweep
+from blazarlite.planner.usage import Holds
+
+
+def free_over_time(
+    fleet: Fleet, holds: Holds, hosts: Mask, start: int, end: int
+) -> Iterator[tuple[int, int, dict[str, int]]]:
+    """Spans in which nothing changes. Free `hosts` are those with nothing on them."""
+    sweep = Sweep(holds.where(hosts[holds.host]))
+    tenancy = sweep.levels(TENANCY)
+    times = np.unique(np.append(sweep.time[(sweep.time > start) & (sweep.time < end)], start))
+
+    def total(used: Ints) -> Ints:
+        steps = np.diff(used, prepend=0)
+        return Series.of_steps(np.zeros_like(steps), sweep.time, steps).at(times)
+
+    free = {}
+    for name in (*SIZES, *sorted({"gpu", *fleet.resources} - {*SIZES, TENANCY})):
+        capacity = fleet.capacity(name)[sweep.host]
+        used = np.where(tenancy >= WHOLE, capacity, np.minimum(sweep.levels(name), capacity))
+        free[name] = fleet.capacity(name)[hosts].sum() - total(used)
+    free[TENANCY] = hosts.sum() - total(np.minimum(tenancy, 1))
+
+    table = np.array(list(free.values())).T
+    changes = np.flatnonzero(np.append(True, np.diff(table, axis=0).any(axis=1)))
+    begins = times[changes].tolist()
+    for begin, until, row in zip(begins, [*begins[1:], end], table[changes].tolist(), strict=True):
+        yield begin, until, dict(zip(free, row, strict=True))

@@ -1,0 +1,118 @@
+"""When a lease would fit with nothing moved, and how long it could last."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from blazarlite.planner.arrays import Ints
+from blazarlite.planner.budget import Budget
+from blazarlite.planner.constraints import constraints_of
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.rearrange import fits_as_is
+from blazarlite.planner.series import Series
+from blazarlite.planner.sweep import Sweep
+from blazarlite.planner.usage import FOREVER, Holds, Usage
+
+
+class Starts:
+    """The starts, from the demands' own on, at which a lease of their length fits."""
+
+    def __init__(
+        self, fleet: Fleet, usage: Usage, demands: Sequence[Demand], budget: Budget
+    ) -> None:
+        self._fleet, self._usage, self._demands, self._budget = fleet, usage, demands, budget
+        holds = usage.within(demands[0].start, FOREVER)
+        # Reservations that differ only in what is soft need one pass between them.
+        hard = [replace(each, prefer=(), tags=(), tag_affinity={}) for each in demands]
+        distinct = [each for index, each in enumerate(hard) if each not in hard[:index]]
+        fitting = Series.joined([_fitting_starts(fleet, holds, each) for each in distinct])
+        self._each_fits = fitting.summed().mapped(lambda count: count == len(distinct))
+        # Room appears only where something ends.
+        self._openings = np.unique(holds.until) if len(demands) > 1 else holds.until[:0]
+
+    def first(self, not_before: int, latest: int) -> int | None:
+        """Exact for one reservation. For several, once time is short it skips ahead."""
+        begins, ends = self._each_fits.intervals()
+        first_open = np.searchsorted(ends, not_before, side="right")
+        if first_open == len(begins):
+            return None
+        start = max(not_before, int(begins[first_open]))
+        if len(self._demands) == 1:
+            return start if start <= latest else None
+
+        candidates = np.unique(np.concatenate([[start], begins, self._openings]))
+        candidates = candidates[(candidates >= start) & (candidates <= latest)]
+        candidates = candidates[candidates < ends[np.searchsorted(begins, candidates, "right") - 1]]
+        index, stride = 0, 1
+        while index < len(candidates):
+            if self._fit(int(candidates[index])):
+                return int(candidates[index])
+            if index == 0 and not self._could_ever_fit():
+                return None
+            stride = 1 if self._budget.left() else stride * 4
+            index = max(index + 1, min(index + stride, len(candidates) - 1))
+        return None
+
+    def _fit(self, start: int) -> bool:
+        shift = start - self._demands[0].start
+        moved = [replace(each, start=start, end=each.end + shift) for each in self._demands]
+        return fits_as_is(self._fleet, self._usage, moved, self._budget)
+
+    def _could_ever_fit(self) -> bool:
+        return fits_as_is(self._fleet, Usage(), self._demands, self._budget)
+
+
+def latest_end(
+    fleet: Fleet, usage: Usage, demands: Sequence[Demand], at_least: int, budget: Budget
+) -> int | None:
+    """The latest end, from `at_least` on, with which the demands fit."""
+    blocked_from = usage.within(at_least, max(each.until for each in demands)).start
+    ends = np.unique(
+        np.concatenate([[at_least], *(blocked_from - each.cleaning for each in demands)])
+    )
+    ends = ends[(ends >= at_least) & (ends > demands[0].start) & (ends < demands[0].end)]
+
+    def is_too_late(end: int) -> bool:
+        shorter = [replace(each, end=end) for each in demands]
+        return not fits_as_is(fleet, usage, shorter, budget)
+
+    fitting = bisect_left(ends.tolist(), True, key=is_too_late)
+    return int(ends[fitting - 1]) if fitting else None
+
+
+def _fitting_starts(fleet: Fleet, holds: Holds, demand: Demand) -> Series:
+    """1 while a start then leaves room for the demand's minimum."""
+    constraints = constraints_of(demand, fleet)
+    limit = np.where(fleet.usable, demand.minimum, 0)
+    for host, held in demand.held.items():
+        limit[host] = max(limit[host], held * fleet.sound[host])
+    limit *= constraints.matching
+
+    slots = _room_over_time(fleet, holds, demand, limit).lowest_over(demand.until - demand.start)
+    groups = constraints.groups
+    if constraints.apart is not None:
+        cells, cell_of_host = np.unique(constraints.cells, return_inverse=True)
+        slots = slots.summed(by=cell_of_host).mapped(lambda count: count > 0)
+        groups = cells // fleet.length
+    enough = slots.summed(by=groups).mapped(lambda count: count >= demand.minimum)
+    return enough.summed().mapped(lambda groups_with_room: groups_with_room > 0)
+
+
+def _room_over_time(fleet: Fleet, holds: Holds, demand: Demand, limit: Ints) -> Series:
+    sweep = Sweep(holds.where(limit[holds.host] > 0))
+    idle = np.flatnonzero(limit)
+    # Each host is idle before its first event, and closes at the end of time.
+    hosts = np.concatenate([idle, sweep.host])
+    room = limit[hosts]
+    for resource, size in demand.footprint.items():
+        used = np.concatenate([np.zeros_like(idle), sweep.levels(resource)])
+        np.minimum(room, (fleet.capacity(resource)[hosts] - used) // size, out=room)
+    times = [np.full_like(idle, demand.start), np.maximum(sweep.time, demand.start)]
+    return Series.of_levels(
+        np.concatenate([hosts, idle]),
+        np.concatenate([*times, np.full_like(idle, FOREVER)]),
+        np.concatenate([np.maximum(room, 0), np.zeros_like(idle)]),
+    )

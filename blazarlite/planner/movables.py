@@ -1,0 +1,57 @@
+"""The ledger as a search sees it: what may move, and what may not."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from blazarlite.planner.arrays import Mask, Slots
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.resources import TENANCY, WHOLE
+from blazarlite.planner.usage import IMMOVABLE, Holds, Usage
+
+Describe = Callable[[Collection[int]], Mapping[int, Demand]]
+"""The constraints of reservations, by the `owner` of their holds."""
+
+
+class Movables:
+    def __init__(self, usage: Usage, frozen_until: int, describe: Describe) -> None:
+        self.usage = usage
+        self._frozen_until = frozen_until
+        self._describe = describe
+        self._demands: dict[int, Demand] = {}
+
+    def may_move(self, holds: Holds) -> Mask:
+        free: Mask = (holds.start > self._frozen_until) & (holds.owner != IMMOVABLE)
+        return free
+
+    def owners(self, start: int, until: int, hosts: Mask | None = None) -> list[int]:
+        holds = self.usage.within(start, until)
+        chosen = self.may_move(holds) & (True if hosts is None else hosts[holds.host])
+        return [int(owner) for owner in np.unique(holds.owner[chosen])]
+
+    def demands(self, owners: Iterable[int], start: int, until: int) -> dict[int, Demand]:
+        """For owners that overlap this window: exactly as many slots as they hold now."""
+        owners = list(owners)
+        if new := [owner for owner in owners if owner not in self._demands]:
+            described = self._describe(new)
+            holds = self.usage.within(start, until)
+            holds = holds.where(np.isin(holds.owner, new))
+            held: defaultdict[int, Slots] = defaultdict(dict)
+            windows = {}
+            columns = (holds.owner, holds.host, holds.load(TENANCY), holds.start, holds.until)
+            for owner, host, tenancy, *window in zip(*(c.tolist() for c in columns), strict=True):
+                held[owner][host] = 1 if tenancy == WHOLE else tenancy
+                windows[owner] = window
+            for owner in new:
+                demand, count = described[owner], sum(held[owner].values())
+                self._demands[owner] = replace(
+                    demand,
+                    start=windows[owner][0],
+                    end=windows[owner][1] - demand.cleaning,
+                    minimum=count,
+                    maximum=count,
+                    held=held[owner],
+                )
+        return {owner: self._demands[owner] for owner in owners}

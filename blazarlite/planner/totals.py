@@ -1,0 +1,59 @@
+"""Sums that rule a request out without any search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from blazarlite.planner.arrays import Mask
+from blazarlite.planner.board import Board
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.resources import TENANCY, WHOLE
+from blazarlite.planner.seating import Seating
+from blazarlite.planner.usage import Holds
+
+
+def exceeds_totals(fleet: Fleet, hosts: Mask, holds: Holds, demands: Sequence[Demand]) -> bool:
+    """Whether at some instant the demands and holds need more than the hosts have in all.
+
+    The holds overlap the demands' window, and neither can go outside these hosts.
+    """
+    holds = holds.where(hosts[holds.host] & (holds.start < demands[0].end))
+    order = np.argsort(np.concatenate([holds.start << 1 | 1, holds.until << 1]))
+
+    def over_time(load: np.ndarray) -> np.ndarray:
+        return np.append(0, np.cumsum(np.concatenate([load, -load])[order], dtype=np.float64))
+
+    # Use only rises before the window and only falls after it, so no instant needs leaving out.
+    whole = over_time(holds.load(TENANCY) // WHOLE).astype(np.int64)
+    whole += sum(each.minimum for each in demands if each.whole)
+    if whole.max() > hosts.sum():
+        return True
+    for resource in {*fleet.resources, *(name for each in demands for name in each.size)} - {
+        TENANCY
+    }:
+        needed = sum(each.minimum * each.size.get(resource, 0) for each in demands)
+        # At best, the hosts that are held whole are the smallest.
+        smallest = np.append(0, np.cumsum(np.sort(fleet.capacity(resource)[hosts]), dtype=float))
+        used = over_time(holds.load(resource)) + needed + smallest[whole]
+        if used.max() > smallest[-1] * (1 + 1e-12):
+            return True
+    return False
+
+
+def exceeds_room(board: Board, seatings: Sequence[Seating]) -> bool:
+    """Whether demands that compete need more than is free on the hosts that any of them can use."""
+    rooms = [seating.room() > 0 for seating in seatings]
+    hosts = np.logical_or.reduce(rooms)
+    whole = [index for index, each in enumerate(seatings) if each.demand.whole]
+    taken_whole = sum(seatings[index].demand.minimum for index in whole)
+    if whole and taken_whole > np.logical_or.reduce([rooms[index] for index in whole]).sum():
+        return True
+    instances = [each.demand for each in seatings if not each.demand.whole]
+    if instances and taken_whole >= hosts.sum():
+        return True
+    return any(
+        sum(each.minimum * each.size.get(resource, 0) for each in instances)
+        > sum(np.maximum(board.free(instances[0], resource)[hosts], 0).tolist())
+        for resource in {name for each in instances for name in each.size}
+    )

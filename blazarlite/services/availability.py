@@ -1,0 +1,43 @@
+"""Free capacity over time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import select
+
+from blazarlite.dates import date_text
+from blazarlite.planner import filters
+from blazarlite.planner.availability import free_over_time
+from blazarlite.planner.usage import Holds
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.lease_dates import query_window
+from blazarlite.services.views import View
+from blazarlite.store.facts import hold
+from blazarlite.store.models import Allocation
+from blazarlite.store.transaction import Reading
+
+
+def list_availability(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
+    with context.database.read() as tx:
+        start, end = query_window(query, tx.now)
+        holds = _holds(tx, start, end)
+        fleet, hidden = tx.fleet, caller.hidden(tx.private_keys)
+    chosen = filters.parse(query.get("resource_properties", ""))
+    hosts = fleet.usable & fleet.matching(chosen, hidden)
+    return [
+        {"start_date": date_text(begin), "end_date": date_text(until), "free": free}
+        for begin, until, free in free_over_time(fleet, holds, hosts, start, end)
+    ]
+
+
+def _holds(tx: Reading, start: int, end: int) -> Holds:
+    if start >= tx.now:
+        return tx.usage.within(start, end)
+    # The snapshot forgets the past.
+    rows = select(Allocation.__table__).where(
+        Allocation.held_until > start,
+        Allocation.held_until > Allocation.start_at,
+        Allocation.start_at < end,
+    )
+    return Holds.of([hold(row) for row in tx.session.execute(rows)])

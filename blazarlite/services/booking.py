@@ -1,0 +1,123 @@
+"""Booking a lease: at a given time, from an offer, or as early as it fits."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from blazarlite.config import seconds
+from blazarlite.dates import When
+from blazarlite.errors import ServiceUnavailable
+from blazarlite.services.admission import Admit, NoRoom, Request, with_room
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.demands import demand_of, with_tagged_hosts
+from blazarlite.services.holding import hold
+from blazarlite.services.lease_dates import EARLIEST, Dates, new_dates, require_one_way_to_start
+from blazarlite.services.offers import offered_fields
+from blazarlite.services.openings import Openings
+from blazarlite.services.preconditions import Idempotency, booked_before
+from blazarlite.services.refusals import refusal_for
+from blazarlite.services.specs import new_specs
+from blazarlite.services.views import View, lease_view
+from blazarlite.store.models import Lease, Reservation
+from blazarlite.store.spec import Spec
+from blazarlite.store.transaction import Writing
+
+_EARLIEST_TRIES = 100
+
+
+def create_lease(
+    context: Context,
+    caller: Caller,
+    fields: Mapping[str, Any],
+    idempotency: Idempotency | None,
+    dry_run: bool,
+) -> View:
+    require_one_way_to_start(fields)
+    try:
+        if fields.get("start_date") == EARLIEST:
+            return _book_earliest(context, caller, fields, idempotency, dry_run)
+        return with_room(
+            context, partial(_book, context, caller, fields, idempotency, None), dry_run
+        )
+    except NoRoom as refusal:
+        raise refusal_for(context, refusal) from None
+
+
+def _book_earliest(
+    context: Context,
+    caller: Caller,
+    fields: Mapping[str, Any],
+    idempotency: Idempotency | None,
+    dry_run: bool,
+) -> View:
+    """The search runs outside the lock, so whoever loses the window to another searches again."""
+    for _ in range(_EARLIEST_TRIES):
+        with context.earliest_queue:
+            with context.database.read() as tx:
+                if earlier := booked_before(tx, caller, idempotency):
+                    return lease_view(tx, earlier)
+                openings = Openings(context, tx, caller, fields)
+            start = openings.first()
+            # With no window, trying the first start allowed gives the explanation.
+            book = partial(_book, context, caller, fields, idempotency, start or openings.earliest)
+            try:
+                return with_room(context, book, dry_run)
+            except NoRoom:
+                if start is None:
+                    raise
+    raise ServiceUnavailable("Others kept taking the earliest window.")
+
+
+def _book(
+    context: Context,
+    caller: Caller,
+    fields: Mapping[str, Any],
+    idempotency: Idempotency | None,
+    found_start: int | None,
+    tx: Writing,
+    admit: Admit,
+) -> View:
+    if earlier := booked_before(tx, caller, idempotency):
+        return lease_view(tx, earlier)
+    if "offer" in fields:
+        fields = {**fields, **offered_fields(tx, caller, fields["offer"])}
+    if found_start:
+        fields = {**fields, "start_date": When(max(found_start, tx.now))}
+    settings = context.settings.leases
+    dates = new_dates(fields, tx.now, seconds(settings.before_end_minutes))
+    specs = new_specs(fields["reservations"], caller.hidden(tx.private_keys), settings)
+    demands = [
+        with_tagged_hosts(tx, demand_of(spec, dates.start, dates.end), caller.project_id)
+        for spec in specs
+    ]
+    placed = admit(Request(demands, may_move_others=not found_start))
+
+    lease = _new_lease(tx, caller, fields["name"], dates, specs)
+    lease.idempotency_key, lease.request_digest = idempotency or (None, None)
+    for reservation, slots in zip(lease.reservations, placed, strict=True):
+        hold(tx, reservation, slots)
+    tx.session.add(lease)
+    tx.session.flush()
+    return lease_view(tx, lease)
+
+
+def _new_lease(
+    tx: Writing, caller: Caller, name: str, dates: Dates, specs: Sequence[Spec]
+) -> Lease:
+    return Lease(
+        uuid=str(uuid4()),
+        name=name,
+        project_id=caller.project_id,
+        user_id=caller.user_id,
+        start_at=dates.start,
+        end_at=dates.end,
+        before_end_lead=dates.before_end_lead,
+        generation=0,
+        created_at=tx.now,
+        reservations=[
+            Reservation(uuid=str(uuid4()), position=index, spec=spec, allocations=[], bindings=[])
+            for index, spec in enumerate(specs)
+        ],
+    )

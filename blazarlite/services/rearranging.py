@@ -1,0 +1,91 @@
+"""Moving pending reservations to make room for slots that are owed."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+from sqlalchemy import select
+
+from blazarlite.planner.budget import Budget
+from blazarlite.services.admission import Admit, NoRoom, Request, with_room
+from blazarlite.services.context import Context
+from blazarlite.services.demands import present_demand, with_tagged_hosts
+from blazarlite.services.healing import note_change, unfinished
+from blazarlite.services.holding import hold
+from blazarlite.services.ledger import changing
+from blazarlite.services.outcomes import give_up_if_stranded
+from blazarlite.store.models import Lease, Reservation
+from blazarlite.store.transaction import Writing
+
+_AFTER_UNPROVEN_SECONDS = 300
+"""A search that ran out of time would do so again, and keep the solver from requests."""
+
+
+def rearrange_for_owed(context: Context, only: Collection[str] | None = None) -> set[str]:
+    """Active ones first, for as long as one search may take. Returns the ids that gained."""
+    if not context.settings.planner.rearrange:
+        return set()
+    with context.database.read() as tx:
+        due = tx.session.execute(
+            select(Reservation.id, Reservation.uuid)
+            .join(Lease)
+            .where(Reservation.owed.is_(True), Reservation.rearrange_at <= tx.now)
+            .where(Lease.end_at > tx.now)
+            .order_by(Lease.start_at, Reservation.id)
+        ).all()
+    budget, gained = context.budget(), set()
+    for index, (reservation_id, uuid) in enumerate(due):
+        if index and not budget.left():
+            break
+        if (only is None or uuid in only) and _make_room(context, reservation_id, budget):
+            gained.add(uuid)
+    return gained
+
+
+def _make_room(context: Context, reservation_id: int, budget: Budget) -> bool:
+    """For all that is owed or, failing that, for one slot after another."""
+    had_all_the_time = budget.left() > context.settings.planner.rearrange_seconds / 2
+    gained, one_by_one = False, False
+    while True:
+        try:
+            attempt = partial(_top_up, reservation_id, one_by_one)
+            if not with_room(context, attempt, budget=budget):
+                return gained
+            gained = True
+        except NoRoom as refusal:
+            [demand] = refusal.request.demands
+            is_divisible = bool(demand.held) or not (demand.affinity or demand.pack_by)
+            if is_divisible and demand.minimum > sum(demand.held.values()) + 1:
+                one_by_one = True
+            else:
+                if refusal.proven or had_all_the_time:
+                    _postpone(context, reservation_id, refusal.proven)
+                return gained
+
+
+def _top_up(reservation_id: int, one_by_one: bool, tx: Writing, admit: Admit) -> bool:
+    """False if there is nothing to top up."""
+    for reservation in unfinished(tx, Reservation.id == reservation_id):
+        demand = present_demand(tx, reservation)
+        count = sum(demand.held.values())
+        if count >= demand.minimum:
+            # It is waiting for a host of its own to recover.
+            reservation.rearrange_at = None
+            return False
+        target = count + 1 if one_by_one else demand.minimum
+        demand = replace(demand, minimum=target, maximum=target)
+        demand = with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation_id])
+        [slots] = admit(Request([demand], own=[reservation]))
+        hold(tx, reservation, slots)
+        note_change(tx, reservation, demand.held)
+        return True
+    return False
+
+
+def _postpone(context: Context, reservation_id: int, proven: bool) -> None:
+    """A proven refusal stands until capacity is freed, which makes the reservation due again."""
+    with changing(context) as tx:
+        for reservation in unfinished(tx, Reservation.id == reservation_id):
+            reservation.rearrange_at = None if proven else tx.now + _AFTER_UNPROVEN_SECONDS
+            if reservation.missing_resources:
+                give_up_if_stranded(tx, reservation.lease)

@@ -30,7 +30,9 @@ def hold(tx: Writing, reservation: Reservation, slots: Slots) -> Diff:
         unplaced[allocation.host_id] -= allocation.slots
     for host_id, count in unplaced.items():
         if count:
-            allocation = Allocation(host_id=host_id, whole=reservation.spec.whole)
+            allocation = Allocation(
+                reservation_id=reservation.id, host_id=host_id, whole=reservation.spec.whole
+            )
             _write(tx, reservation, allocation, count, max(lease.start_at, tx.now), lease.end_at)
             reservation.allocations.append(allocation)
     if change.added or change.removed:

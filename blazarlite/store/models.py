@@ -257,7 +257,7 @@ class Allocation(Base):
     __tablename__ = "allocations"
     __table_args__ = (Index("ix_allocations_host_id", "host_id", "held_until"),)
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), index=True)
     host_id: Mapped[int] = mapped_column(ForeignKey("hosts.id"))
     whole: Mapped[bool]

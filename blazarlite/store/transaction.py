@@ -1,10 +1,11 @@
 """What a service holds while it reads or writes the ledger."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from blazarlite.planner.fleet import Fleet
@@ -12,6 +13,8 @@ from blazarlite.planner.usage import FOREVER, Usage
 from blazarlite.store.facts import hold, host_facts
 from blazarlite.store.models import Allocation, Host, LedgerHead
 from blazarlite.store.snapshot import FleetSnapshot, Snapshots
+
+_LAST_ALLOCATION_ID = select(func.max(Allocation.id))
 
 
 class Reading:
@@ -75,14 +78,20 @@ class Writing(Reading):
     @property
     def usage(self) -> Usage:
         if self._changed:
-            self.session.flush()
             self._usage = self._usage.updated([hold(each) for each in set(self._changed)], self.now)
             self._changed = []
         return self._usage
 
     def allocation_changed(self, allocation: Allocation) -> None:
         allocation.revision = self.revision
+        if allocation.id is None:
+            allocation.id = next(self._allocation_ids)
         self._changed.append(allocation)
+
+    @cached_property
+    def _allocation_ids(self) -> Iterator[int]:
+        """Numbered here, under the lock, so that `usage` needs no flush to know them."""
+        return itertools.count(1 + (self.session.connection().scalar(_LAST_ALLOCATION_ID) or 0))
 
     def hosts_changed(self, hosts: Iterable[Host]) -> None:
         facts = []

@@ -140,7 +140,7 @@ def upgrade() -> None:
     op.create_index("ix_reservations_tagged", "reservations", ["tagged"])
     op.create_table(
         "allocations",
-        sa.Column("id", Int64, nullable=False),
+        sa.Column("id", Int64, autoincrement=False, nullable=False),
         sa.Column("reservation_id", Int64, nullable=False),
         sa.Column("host_id", Int64, nullable=False),
         sa.Column("whole", sa.Boolean(), nullable=False),

@@ -1,4 +1,4 @@
-"""The HTTP client of the `host` and `lease` commands."""
+"""The HTTP client of the `host`, `lease` and `offer` commands."""
 
 import http.client
 import json
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-from blazarlite.cli import credentials
+from blazarlite.cli import credentials, times
 from blazarlite.cli.failure import ExitCode, Failure
 
 DEFAULT_HOST = "127.0.0.1"
@@ -24,8 +24,19 @@ class Refused(Failure):
     def __init__(self, status: int, error: Json) -> None:
         full = error.get("error_name") == "NotEnoughHostsAvailable"
         code = ExitCode.NO_CAPACITY if full else ExitCode.OTHER
-        super().__init__(str(error["error_message"]), code)
+        super().__init__(str(error["error_message"]) + _local_advice(error), code)
         self.status = status
+
+
+def _local_advice(error: Json) -> str:
+    """The server's sentence gives these times in UTC."""
+    explanation = error.get("explanation") or {}
+    advice = [
+        f"{key.replace('_', ' ')} {times.local(explanation[key])}"
+        for key in ("earliest_start", "latest_end")
+        if explanation.get(key)
+    ]
+    return f" In local time: {', '.join(advice)}." if advice else ""
 
 
 class Unavailable(Failure):
@@ -48,11 +59,21 @@ class Client:
     def get(self, path: str) -> Json:
         return self.send("GET", path)
 
-    def send(self, method: str, path: str, body: Json | None = None) -> Json:
+    def post_once(self, path: str, body: Json, key: str) -> Json:
+        """The key makes it safe to ask again when the reply is lost."""
+        headers = {"Idempotency-Key": key}
+        try:
+            return self.send("POST", path, body, headers)
+        except Unavailable:
+            return self.send("POST", path, body, headers)
+
+    def send(
+        self, method: str, path: str, body: Json | None = None, headers: Json | None = None
+    ) -> Json:
         request = urllib.request.Request(
             f"{self.url}/v1{path}",
             None if body is None else json.dumps(body).encode(),
-            {"X-Auth-Token": self.token, "Content-Type": "application/json"},
+            {"X-Auth-Token": self.token, "Content-Type": "application/json", **(headers or {})},
             method=method,
         )
         try:

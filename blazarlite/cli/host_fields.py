@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 RESOURCE_PREFIX = "resources."
+ADDRESS_PREFIX = "addresses."
+RATIOS = {f"{name}_allocation_ratio": name for name in ("cpu", "ram", "disk")}
 SIZES = frozenset({"vcpus", "memory_mb", "local_gb", "disk_gb"})
 FIELDS = SIZES | {
+    *RATIOS,
     "addresses",
     "availability_zone",
     "blazarlite",
-    "cpu_allocation_ratio",
     "cpu_info",
     "created_at",
-    "disk_allocation_ratio",
     "enabled",
     "failed",
     "failed_reason",
@@ -22,7 +23,7 @@ FIELDS = SIZES | {
     "hypervisor_version",
     "id",
     "name",
-    "ram_allocation_ratio",
+    "network_data",
     "reservable",
     "resources",
     "service_name",
@@ -37,6 +38,8 @@ def field_name(spelling: str) -> str:
     spelling = spelling.strip()
     if resource := re.fullmatch(r"resources(?:\s*\.\s*|\s+)(.*)", spelling.lower()):
         return RESOURCE_PREFIX + resource[1]
+    if address := re.fullmatch(r"addresses\s*\.\s*(.*)", spelling, re.IGNORECASE):
+        return ADDRESS_PREFIX + address[1]
     field = re.sub(r"[\s()-]+", "_", spelling.lower()).strip("_")
     return field if field in FIELDS else spelling
 
@@ -45,5 +48,5 @@ def properties(host: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in host.items()
-        if key not in FIELDS and not key.startswith(RESOURCE_PREFIX)
+        if key not in FIELDS and not key.startswith((RESOURCE_PREFIX, ADDRESS_PREFIX))
     }

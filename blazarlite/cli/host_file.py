@@ -15,7 +15,7 @@ from typing import Any
 
 from blazarlite.cli.failure import Failure
 from blazarlite.cli.files import JsonObject, Source, parse_json
-from blazarlite.cli.host_fields import RESOURCE_PREFIX, SIZES, field_name
+from blazarlite.cli.host_fields import RATIOS, RESOURCE_PREFIX, SIZES, field_name
 
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN_LINES = 50
@@ -143,8 +143,11 @@ def _host(columns: list[str], cells: list[str], delimiter: str) -> dict[str, Any
                 f"{cell!r} is in column {position}, which has no heading;"
                 f" if a value has {delimiter!r} in it, put it in quotes."
             )
-        is_count = column in SIZES or column.startswith(RESOURCE_PREFIX)
-        fields[column] = _count(column, cell, delimiter) if is_count else cell
+        if column in SIZES or column.startswith(RESOURCE_PREFIX):
+            fields[column] = _count(column, cell, delimiter)
+        else:
+            # No ratio is large enough to have its thousands marked, so a comma is the point.
+            fields[column] = cell.replace(",", ".") if column in RATIOS else cell
     if fields.get("name", "").lower().rstrip(":") in ("total", "totals", "grand total", "sum"):
         raise ValueError(f"{fields['name']!r} looks like a row of totals; remove it.")
     return fields

@@ -9,8 +9,8 @@ import click
 from blazarlite.cli import options, times
 from blazarlite.cli.client import Client, Json, Refused, connect
 from blazarlite.cli.failure import Failure
-from blazarlite.cli.files import read_source
-from blazarlite.cli.host_fields import RESOURCE_PREFIX, properties
+from blazarlite.cli.files import parse_json, read_source
+from blazarlite.cli.host_fields import ADDRESS_PREFIX, RATIOS, RESOURCE_PREFIX, properties
 from blazarlite.cli.host_file import read_hosts
 from blazarlite.cli.output import (
     counted,
@@ -35,6 +35,26 @@ host_options = options.together(
         multiple=True,
         metavar="KEY=VALUE",
         help="A text property that leases can ask for. Repeatable.",
+    ),
+    *(
+        click.option(
+            f"--{field.replace('_', '-')}", metavar="X", help=f"Book up to X times its {name}."
+        )
+        for field, name in RATIOS.items()
+    ),
+    click.option(
+        "--address",
+        "addresses",
+        type=options.key_value,
+        multiple=True,
+        metavar="NAME=IP",
+        help="Shown to a lease once it has started. Repeatable.",
+    ),
+    click.option(
+        "--network-data",
+        type=click.File("rb"),
+        metavar="FILE",
+        help="An OpenStack network_data.json to read addresses from.",
     ),
     click.option(
         "--enable/--disable", "enabled", default=None, help="Whether it takes new bookings."
@@ -65,8 +85,9 @@ def add(name: str, as_json: bool, **values: Any) -> None:
 def import_(file: BinaryIO, as_json: bool) -> None:
     """Add or update hosts by name from CSV or JSON, all or nothing.
 
-    A CSV has the columns name, vcpus and memory_mb, and optionally local_gb and resources such
-    as resources.gpu. Any other column is a property. FILE may be - for standard input.
+    A CSV has the columns name, vcpus and memory_mb, and optionally local_gb, resources.NAME,
+    addresses.NAME, network_data and ratios such as cpu_allocation_ratio. Any other column is a
+    property. FILE may be - for standard input.
     """
     source = read_source(file)
     rows = read_hosts(source)
@@ -132,7 +153,7 @@ def show(reference: str, as_json: bool) -> None:
     "--unset",
     multiple=True,
     metavar="KEY",
-    help="Remove a property, or a resource such as resources.gpu. Repeatable.",
+    help="Remove a property, resources.NAME or addresses.NAME. Repeatable.",
 )
 @json_option
 def set_(reference: str, unset: Sequence[str], as_json: bool, **values: Any) -> None:
@@ -201,11 +222,21 @@ def _fields(
     gpu: int | None,
     resources: Sequence[tuple[str, int]],
     extras: Sequence[tuple[str, str]],
+    addresses: Sequence[tuple[str, str]],
+    network_data: BinaryIO | None,
     enabled: bool | None,
+    **ratios: str | None,
 ) -> list[tuple[str, Any]]:
-    own = options.given(vcpus=vcpus, memory_mb=memory, local_gb=disk, enabled=enabled)
+    own = options.given(vcpus=vcpus, memory_mb=memory, local_gb=disk, enabled=enabled, **ratios)
+    if network_data:
+        own["network_data"] = parse_json(read_source(network_data))
     counts = options.resource_counts(gpu, resources).items()
-    return [*own.items(), *((RESOURCE_PREFIX + name, count) for name, count in counts), *extras]
+    return [
+        *own.items(),
+        *((RESOURCE_PREFIX + name, count) for name, count in counts),
+        *((ADDRESS_PREFIX + name, address) for name, address in addresses),
+        *extras,
+    ]
 
 
 def _set_health(reference: str, action: str, body: Json, as_json: bool) -> None:
@@ -242,5 +273,12 @@ def _print_host(found: Json, as_json: bool) -> None:
     if as_json:
         print_json(found)
     else:
-        details = {"Zone": found["availability_zone"], "Failure": found["failed_reason"]}
+        details = {
+            "Overcommit": pairs(
+                {name: found[key] for key, name in RATIOS.items() if found[key] != 1}
+            ),
+            "Addresses": pairs(found.get("addresses", {})),
+            "Zone": found["availability_zone"],
+            "Failure": found["failed_reason"],
+        }
         print_fields(_summary(found) | details)

@@ -13,17 +13,23 @@ def print_leases(leases: Sequence[Json]) -> None:
     print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
 
 
-def print_lease(lease: Json, as_json: bool) -> None:
+def print_lease(lease: Json, as_json: bool, dry_run: bool = False) -> None:
     if as_json:
         print_json(lease)
         return
+    if dry_run:
+        say("Dry run: nothing was stored. The lease would be:")
     print_fields(_summary(lease) | {"User": lease["user_id"], "Reason": lease["status_reason"]})
-    for number, reservation in enumerate(lease["reservations"], start=1):
+    for number, reservation in enumerate(lease["reservations"]):
         say()
-        say(f"Reservation {number}: {_request(reservation)}")
+        say(f"reservations[{number}]: {_request(reservation)}")
         for key in ("hypervisor_properties", "resource_properties"):
             if reservation.get(key):
                 say(f"  where {reservation[key]}")
+        if rules := _rules(reservation):
+            say(f"  {', '.join(rules)}")
+        for preference in reservation["prefer"]:
+            say(f"  prefers {preference['filter']} with weight {preference['weight']}")
         for held in reservation["hosts"]:
             say(f"  on {holding(reservation, held)}")
         if reservation["missing_resources"]:
@@ -35,9 +41,15 @@ def print_lease(lease: Json, as_json: bool) -> None:
 def holding(reservation: Json, held: Json) -> str:
     whole = reservation["resource_type"] == WHOLE_HOSTS
     parts = ["whole" if whole else counted(held["slots"], "slot")]
+    if held.get("standby"):
+        parts.append(
+            "standby" if held["standby"] == held["slots"] else f"{held['standby']} standby"
+        )
     for resource, numbers in (held.get("devices") or {}).items():
         if numbers:
             parts.append(f"{resource} {','.join(map(str, numbers))}")
+    if held.get("addresses"):
+        parts.append(pairs(held["addresses"]))
     return f"{held['name']} ({'; '.join(parts)})"
 
 
@@ -50,6 +62,19 @@ def _summary(lease: Json) -> dict[str, object]:
         "Project": lease["project_id"],
         "Id": lease["id"],
     }
+
+
+def _rules(reservation: Json) -> list[str]:
+    values = {
+        "role": reservation["role"],
+        "standby": reservation["standby"],
+        "spread by": reservation["spread_by"],
+        "packed by": reservation["pack_by"],
+        "tags": " ".join(reservation["tags"]),
+        "tag affinity": pairs(reservation["tag_affinity"]),
+    }
+    rules = [f"{rule} {value}" for rule, value in values.items() if value]
+    return [*rules, "pinned"] if reservation["pinned"] else rules
 
 
 def _request(reservation: Json) -> str:

@@ -2,20 +2,22 @@
 
 import math
 from typing import Any, BinaryIO
+from uuid import uuid4
 
 import click
 
 from blazarlite.cli import options, times
 from blazarlite.cli.client import Client, Json, connect
 from blazarlite.cli.failure import Failure
-from blazarlite.cli.files import parse_json, read_source
 from blazarlite.cli.lease_lookup import STATUSES, find_lease, query, wait_for
 from blazarlite.cli.lease_output import print_lease, print_leases
+from blazarlite.cli.offers import range_options
 from blazarlite.cli.output import example, json_option, print_json, say
-from blazarlite.cli.reservations import ReservationOptions, reservation_options
+from blazarlite.cli.reservations import ReservationOptions, file_option, reservation_options
 
 lease_argument = click.argument("reference", metavar="LEASE")
 status_choice = click.Choice(STATUSES, case_sensitive=False)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the outcome; store nothing.")
 date_options = options.together(
     click.option(
         "--start", type=times.moment, metavar="TIME", help="Local, as in '2027-03-01 09:00'."
@@ -30,6 +32,12 @@ date_options = options.together(
 )
 
 
+def _header_value(text: str) -> str:
+    if not (text.strip() and text.isascii() and text.isprintable()):
+        raise ValueError("use letters, digits and signs of ASCII.")
+    return text
+
+
 @click.group(epilog=example("lease create train --for 2h --vcpus 8 --gpu 2", "lease wait train"))
 def lease() -> None:
     """Book capacity and manage bookings. LEASE is a name or an id."""
@@ -39,17 +47,26 @@ def lease() -> None:
     epilog=example(
         "lease create train --for 2h --vcpus 8 --memory 32G --gpu 2",
         "lease create bench --start '2027-03-01 09:00' --for 1d --hosts 2:4 --where rack=r1",
+        "lease create big --earliest --for 6h --gpu 8",
+        "lease create db --for 1d --vcpus 8 --amount 2 --spread-by rack",
         "lease create cluster --for 8h --file cluster.json",
     )
 )
 @click.argument("name", required=False)
 @date_options
 @reservation_options
+@file_option
+@click.option("--earliest", is_flag=True, help="Book the first window that fits; needs --for.")
+@range_options
+@click.option("--offer", metavar="TOKEN", help="Book a window from `blazarlite offer --json`.")
 @click.option(
-    "--file",
-    type=click.File("rb"),
-    help="A JSON lease as the API takes it, or a list of reservations.",
+    "--idempotency-key",
+    "key",
+    type=_header_value,
+    metavar="KEY",
+    help="Running the same command with the same key books only once.",
 )
+@dry_run_option
 @json_option
 def create(
     name: str | None,
@@ -58,34 +75,48 @@ def create(
     seconds: int | None,
     before_end: str | None,
     file: BinaryIO | None,
+    earliest: bool,
+    not_before: str | None,
+    not_after: str | None,
+    offer: str | None,
+    key: str | None,
+    dry_run: bool,
     as_json: bool,
     **values: Any,
 ) -> None:
-    """Book slots of a size, or whole hosts. It starts now, unless --start is given.
+    """Book slots of a size, or whole hosts. It starts now, unless told otherwise.
 
     With --hosts, a size is the least that each host must have.
     """
     _refuse_both_ends(end, seconds)
     wanted = ReservationOptions(**values)
-    if file and wanted.any_given:
-        raise click.UsageError("With --file, the file describes the reservations.")
-    body: Json = _read_lease(file) if file else {"reservations": [wanted.new()]}
+    if earliest and (start or end or before_end):
+        raise click.UsageError("--earliest goes with --for, not --start, --end or --before-end.")
+    if (not_before or not_after) and not earliest:
+        raise click.UsageError("--not-before and --not-after go with --earliest.")
+    if offer is not None and (start or end or seconds or earliest or file or wanted.any_given):
+        raise click.UsageError("With --offer, the offer settles the dates and what is booked.")
+
+    body: Json = {"start_date": times.NOW, **wanted.lease(file)} if offer is None else {}
     if end or seconds:
         body.pop("end_date", None)
         body.pop("duration_seconds", None)
-    body.setdefault("start_date", times.NOW)
     body |= options.given(
         name=name,
-        start_date=start,
+        offer=offer,
+        start_date="earliest" if earliest else start,
         end_date=end,
         duration_seconds=seconds,
         before_end_date=before_end,
+        not_before=not_before,
+        not_after=not_after,
     )
     if "name" not in body:
         raise click.UsageError("Give the lease a NAME.")
-    if not body.keys() & {"end_date", "duration_seconds"}:
-        raise click.UsageError("Say how long, with --for or --end.")
-    print_lease(connect().send("POST", "/leases", body)["lease"], as_json)
+    if not body.keys() & {"end_date", "duration_seconds", "offer"}:
+        raise click.UsageError(f"Say how long, with --for{'' if earliest else ' or --end'}.")
+    reply = connect().post_once(_path("/leases", dry_run), body, key or str(uuid4()))
+    print_lease(reply["lease"], as_json, dry_run)
 
 
 @lease.command("list", epilog=example("lease list --status active"))
@@ -127,9 +158,10 @@ def show(reference: str, as_json: bool) -> None:
 @click.option(
     "--reservation",
     metavar="N|ID",
-    help="Which to change, if the lease has several, as `lease show` numbers them.",
+    help="Which to change, if the lease has several, counted from 0 as in `lease show`.",
 )
 @reservation_options
+@dry_run_option
 @json_option
 def update(
     reference: str,
@@ -139,12 +171,14 @@ def update(
     seconds: int | None,
     before_end: str | None,
     reservation: str | None,
+    dry_run: bool,
     as_json: bool,
     **values: Any,
 ) -> None:
     """Change a lease. What is not given stays as it is.
 
     Before its start, anything can change. An active lease can be renamed, grow and move its end.
+    A placement rule given as '' is removed.
     """
     _refuse_both_ends(end, seconds)
     wanted = ReservationOptions(**values)
@@ -157,7 +191,7 @@ def update(
         changes["end_date"] = times.later(start or found["start_date"], seconds)
     if wanted.any_given:
         changes["reservations"] = [wanted.changes_to(_choose(found["reservations"], reservation))]
-    _change(client, found, changes, as_json)
+    _change(client, found, changes, as_json, dry_run)
 
 
 @lease.command(epilog=example("lease extend train --for 1h"))
@@ -166,8 +200,11 @@ def update(
     "--for", "--by", "seconds", type=times.duration, metavar="DURATION", help="How much longer."
 )
 @click.option("--until", "--end", "end", type=times.moment, metavar="TIME", help="The new end.")
+@dry_run_option
 @json_option
-def extend(reference: str, seconds: int | None, end: str | None, as_json: bool) -> None:
+def extend(
+    reference: str, seconds: int | None, end: str | None, dry_run: bool, as_json: bool
+) -> None:
     """Move a lease's end later."""
     if (seconds is None) == (end is None):
         raise click.UsageError("Give either --for or --until.")
@@ -179,7 +216,7 @@ def extend(reference: str, seconds: int | None, end: str | None, as_json: bool) 
             f"The lease runs until {times.local(found['end_date'])} already;"
             " shorten it with `lease update --end`."
         )
-    _change(client, found, {"end_date": end}, as_json)
+    _change(client, found, {"end_date": end}, as_json, dry_run)
 
 
 @lease.command("end", epilog=example("lease end train"))
@@ -230,26 +267,23 @@ def _refuse_both_ends(end: str | None, seconds: int | None) -> None:
         raise click.UsageError("Give --for or --end, not both.")
 
 
-def _read_lease(file: BinaryIO) -> Json:
-    source = read_source(file)
-    document = parse_json(source)
-    if isinstance(document, list):
-        return {"reservations": document}
-    if not isinstance(document, dict):
-        raise Failure(f"{source.name} must hold a lease, or a list of reservations.")
-    return document
-
-
 def _choose(reservations: list[Json], choice: str | None) -> Json:
     if choice is None and len(reservations) == 1:
         return reservations[0]
-    for number, reservation in enumerate(reservations, start=1):
+    for number, reservation in enumerate(reservations):
         if choice in (str(number), reservation["id"]):
             return reservation
     raise click.UsageError(
-        f"Say which reservation to change: --reservation takes 1 to {len(reservations)}, or an id."
+        f"Say which to change: --reservation takes 0 to {len(reservations) - 1}, or an id."
     )
 
 
-def _change(client: Client, found: Json, changes: Json, as_json: bool) -> None:
-    print_lease(client.send("PUT", f"/leases/{found['id']}", changes)["lease"], as_json)
+def _change(
+    client: Client, found: Json, changes: Json, as_json: bool, dry_run: bool = False
+) -> None:
+    reply = client.send("PUT", _path(f"/leases/{found['id']}", dry_run), changes)
+    print_lease(reply["lease"], as_json, dry_run)
+
+
+def _path(path: str, dry_run: bool) -> str:
+    return f"{path}?dry_run=true" if dry_run else path

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 import click
 
-from blazarlite.cli import database, hosts, leases
+from blazarlite.cli import database, hosts, leases, offers
 from blazarlite.cli.failure import ExitCode, Failure
 from blazarlite.cli.output import example, printable
 from blazarlite.errors import BlazarliteError
 
 
 @click.group(
-    commands=[hosts.host, leases.lease, *database.COMMANDS],
+    commands=[hosts.host, leases.lease, offers.offer, *database.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=example(
         "serve",
@@ -28,8 +28,8 @@ from blazarlite.errors import BlazarliteError
 def blazarlite() -> None:
     """Book compute ahead of time.
 
-    `host` and `lease` talk to the server at BLAZARLITE_URL with BLAZARLITE_TOKEN, or else to
-    the one last started here. The other commands open the database.
+    `host`, `lease` and `offer` talk to the server at BLAZARLITE_URL with BLAZARLITE_TOKEN, or
+    else to the one last started here. The other commands open the database.
     """
 
 

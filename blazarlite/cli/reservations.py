@@ -1,16 +1,19 @@
 """The options that describe a reservation, and the API's fields for them."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
 from blazarlite.cli import options
 from blazarlite.cli.client import Json
+from blazarlite.cli.failure import Failure
+from blazarlite.cli.files import parse_json, read_source
+from blazarlite.cli.filters import all_of, comparison, json_filter
 from blazarlite.cli.host_fields import RESOURCE_PREFIX
+from blazarlite.cli.placement_rules import RuleOptions, rule_options
 
 INSTANCES = "virtual:instance"
 WHOLE_HOSTS = "physical:host"
@@ -32,24 +35,6 @@ def _host_range(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
-def _comparison(text: str) -> list[str]:
-    match = re.fullmatch(r"\s*\$?([^=!<>]*[^=!<>\s])\s*(==|!=|<=|>=|[=<>])\s*([^=<>\s].*)", text)
-    if not match:
-        raise ValueError(f"{text!r} is not a comparison such as rack=r1 or 'vcpus>=64'.")
-    key, operator, value = match.groups()
-    return ["==" if operator == "=" else operator, f"${key}", value.strip()]
-
-
-def _filter(text: str) -> list[Any]:
-    try:
-        parsed = json.loads(text or "[]")
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"not valid JSON: {error}.") from error
-    if not isinstance(parsed, list):
-        raise ValueError('a filter is a list, such as ["==", "$rack", "r1"].')
-    return parsed
-
-
 reservation_options = options.together(
     options.size_options,
     click.option("--amount", type=options.count, metavar="N", help="How many slots of that size."),
@@ -62,7 +47,7 @@ reservation_options = options.together(
     click.option("--hosts", type=_host_range, metavar="N|MIN:MAX", help="Whole hosts, not slots."),
     click.option(
         "--where",
-        type=_comparison,
+        type=comparison,
         multiple=True,
         metavar="KEY=VALUE",
         help="Only hosts that match; also != < <= > >=. Repeatable.",
@@ -70,16 +55,22 @@ reservation_options = options.together(
     click.option(
         "--filter",
         "filters",
-        type=_filter,
+        type=json_filter,
         multiple=True,
         metavar="JSON",
         help="Only hosts that match, in the API's filter language.",
     ),
+    rule_options,
+)
+file_option = click.option(
+    "--file",
+    type=click.File("rb"),
+    help="A JSON lease as the API takes it, or a list of reservations.",
 )
 
 
 @dataclass(frozen=True)
-class ReservationOptions:
+class ReservationOptions(RuleOptions):
     vcpus: int | None
     memory: int | None
     disk: int | None
@@ -95,12 +86,18 @@ class ReservationOptions:
     def any_given(self) -> bool:
         return any(value not in (None, ()) for value in vars(self).values())
 
-    def new(self) -> Json:
+    def lease(self, file: BinaryIO | None) -> Json:
+        """As much of a new lease as the file or these options describe."""
+        if file and self.any_given:
+            raise click.UsageError("With --file, the file describes the reservations.")
+        return _read_lease(file) if file else {"reservations": [self._new()]}
+
+    def _new(self) -> Json:
         if self.hosts:
             least = [[">=", f"${key}", value] for key, value in self._host_sizes().items()]
             return {
                 "resource_type": WHOLE_HOSTS,
-                "hypervisor_properties": _all_of(least),
+                "hypervisor_properties": all_of(least),
                 **self._whole_host_fields(),
             }
         if not any(self._host_sizes().values()):
@@ -132,21 +129,24 @@ class ReservationOptions:
             fields["resources"] = present_resources | counts
         if self.affinity:
             fields["affinity"] = _AFFINITIES[self.affinity]
-        return fields | self._filter_field()
+        return fields | self._filter_field() | self.rule_fields()
 
     def _whole_host_fields(self) -> Json:
         if self.amount is not None or self.affinity:
             raise click.UsageError("--amount and --affinity are for slots, not for whole hosts.")
         counts = {"min": self.hosts[0], "max": self.hosts[1]} if self.hosts else {}
-        return counts | self._filter_field()
+        return counts | self._filter_field() | self.rule_fields()
 
     def _filter_field(self) -> Json:
         terms = [*self.where, *self.filters]
-        return {"resource_properties": _all_of(terms)} if terms else {}
+        return {"resource_properties": all_of(terms)} if terms else {}
 
 
-def _all_of(terms: Sequence[list[Any]]) -> str:
-    terms = [term for term in terms if term]
-    if not terms:
-        return ""
-    return json.dumps(terms[0] if len(terms) == 1 else ["and", *terms], ensure_ascii=False)
+def _read_lease(file: BinaryIO) -> Json:
+    source = read_source(file)
+    document = parse_json(source)
+    if isinstance(document, list):
+        return {"reservations": document}
+    if not isinstance(document, dict):
+        raise Failure(f"{source.name} must hold a lease, or a list of reservations.")
+    return document

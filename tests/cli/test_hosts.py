@@ -26,6 +26,23 @@ def test_add_show_set_and_delete(cli):
     assert "No host has the name or id 'n1'" in cli("host show n1").failure(1)
 
 
+def test_ratios_and_addresses_come_from_options_and_files(cli):
+    network_data = '{"networks": [{"id": "pxe", "ip_address": "192.0.2.9"}]}'
+    Path("network.json").write_text(network_data)
+    cli(f"host add n1 {SIZE} --cpu-allocation-ratio 4 --address oam=192.0.2.1 --address ib=::1")
+    shown = cli("host set n1 --network-data network.json --unset addresses.ib").out.splitlines()
+    assert shown[-2:] == ["Overcommit  cpu=4.0", "Addresses   oam=192.0.2.1 pxe=192.0.2.9"]
+
+    Path("fleet.csv").write_text(
+        "name;vcpus;memory_mb;RAM allocation ratio;Addresses.OAM;Network data\n"
+        f"n2;8;1024;1,5;192.0.2.2;{network_data}\n"
+    )
+    assert cli("host import fleet.csv").out == "Created 1 host and updated 0.\n"
+    host = cli("host show n2 --json").json
+    assert host["ram_allocation_ratio"] == 1.5
+    assert host["addresses"] == {"OAM": "192.0.2.2", "pxe": "192.0.2.9"}
+
+
 def test_fail_and_recover_report_the_healing(cli):
     cli(f"host add n1 {SIZE}")
     lease = cli("lease create train --start 2099-01-01 --for 1h --vcpus 8 --json").json

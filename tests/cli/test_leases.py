@@ -80,8 +80,85 @@ def test_options_choose_the_hosts(cli, options, expected):
     assert hosts(cli(f"lease create a --for 1h {options} --json").json) == expected
 
 
-def test_no_capacity_exits_3(cli):
-    assert "Not enough hosts available" in cli("lease create a --for 1h --gpu 5").failure(3)
+def test_a_refusal_adds_its_advice_in_local_time(cli, set_zone):
+    set_zone(BERLIN)
+    assert cli("lease create a --for 1h --gpu 5").failure(3).endswith("No later start fits either.")
+    cli("lease create a --for 1h --gpu 4")
+    cli("lease create b --start 2027-03-01T11:30 --for 1h --gpu 4")
+    refusal = cli("lease create c --for 1h --gpu 1").failure(3)
+    assert refusal.startswith("Error: Not enough hosts available: reservations[0] needs")
+    assert refusal.endswith("In local time: earliest start 2027-03-01 12:30:00 CET.")
+    assert cli("lease extend a --for 1h").failure(3).endswith("latest end 2027-03-01 11:30:00 CET.")
+
+
+def test_offers_are_shown_and_booked(cli):
+    cli("lease create busy --for 1h --gpu 4")
+    assert cli("offer --for 2h --gpu 1 --limit 2").out.splitlines()[1:] == [
+        "2027-03-01 10:00:00 UTC  2027-03-01 12:00:00 UTC",
+        "2027-03-01 12:00:00 UTC  2027-03-01 14:00:00 UTC",
+    ]
+    [offer] = cli(
+        "offer --for 2h --gpu 1 --not-before 2027-03-02 --not-after 2027-03-02T03:00 --json"
+    ).json
+    lease = cli("lease create a --json --offer", offer["token"]).json
+    assert (window(lease), hosts(lease)) == (("03-02T00:00", "03-02T02:00"), {"n1": 1})
+    assert "No window fits" in cli("offer --for 2h --gpu 5").failure(3)
+
+
+def test_earliest_queues_within_its_range(cli):
+    book = "lease create a --earliest --for 1h --gpu 4 --json"
+    assert [window(cli(book).json)[0] for _ in range(2)] == ["03-01T09:00", "03-01T10:00"]
+    assert window(cli(f"{book} --not-before 2027-03-02").json)[0] == "03-02T00:00"
+    assert "earliest start 2027-03-01 11:00" in cli(f"{book} --not-after 2027-03-01T11:30").failure(
+        3
+    )
+
+
+def test_a_dry_run_stores_nothing(cli):
+    lease = cli("lease create a --for 1h --gpu 1 --json").json
+    assert cli("lease create b --for 1h --gpu 1 --dry-run").out.startswith("Dry run")
+    assert hosts(cli("lease update a --amount 3 --dry-run --json").json) == {"n1": 3}
+    assert window(cli("lease extend a --for 1h --dry-run --json").json)[1] == "03-01T11:00"
+    assert cli("lease list --json").json == [lease]
+
+
+def test_placement_rules_are_set_shown_and_removed(cli, box):
+    cli("host set n2 --address oam=192.0.2.2")
+    cli(
+        "lease create a --start 2027-03-02 --for 1h --vcpus 1 --standby 1 --spread-by rack --pinned"
+        ' --role db --tag x --tag y --tag-affinity x=-9 --prefer -5:["has","$rack","r1"]'
+        " --prefer rack=r2 --pack-by memory_mb"
+    )
+    rules = ["spread_by", "pack_by", "prefer", "tags", "tag_affinity", "role", "standby", "pinned"]
+    cleared = cli(
+        "lease update a --dry-run --json --spread-by= --pack-by= --prefer= --tag= --tag-affinity="
+        " --role= --standby 0 --no-pinned"
+    ).json["reservations"][0]
+    assert [rule for rule in rules if cleared[rule]] == []
+    box.move_to("2027-03-02 00:00")
+    box.tick()
+    assert cli("lease show a").out.splitlines()[-5:] == [
+        "  role db, standby 1, spread by rack, packed by memory_mb, tags x y, tag affinity x=-9,"
+        " pinned",
+        '  prefers ["has", "$rack", "r1"] with weight -5',
+        '  prefers ["==", "$rack", "r2"] with weight 1',
+        "  on n1 (1 slot; standby)",
+        "  on n2 (1 slot; oam=192.0.2.2)",
+    ]
+
+
+def test_a_create_whose_reply_is_lost_books_once(cli, box, listen, monkeypatch):
+    statuses = ["502 Bad Gateway"]
+
+    def proxy(environ, start_response):
+        lost = statuses and statuses.pop()
+        return box.app(environ, lambda status, headers: start_response(lost or status, headers))
+
+    monkeypatch.setenv("BLAZARLITE_URL", listen(proxy))
+    booked = cli("lease create a --for 1h --vcpus 1 --json").json
+    again = [cli("lease create b --for 1h --vcpus 1 --idempotency-key k --json") for _ in range(2)]
+    assert not statuses
+    assert cli("lease list --json").json == [booked, again[0].json] == [booked, again[1].json]
 
 
 def test_a_file_books_several_reservations_and_update_changes_one(cli):
@@ -96,10 +173,10 @@ def test_a_file_books_several_reservations_and_update_changes_one(cli):
     assert (hosts(lease, 0), hosts(lease, 1)) == ({"n2": 1}, {"n1": 1})
 
     assert "--reservation" in cli("lease update pair --gpu 1").failure(2)
-    assert "whole hosts" in cli("lease update pair --reservation 1 --amount 2").failure(2)
-    changed = cli("lease update pair --reservation 2 --gpu 1 --name duo --json").json
+    assert "whole hosts" in cli("lease update pair --reservation 0 --amount 2").failure(2)
+    changed = cli("lease update pair --reservation 1 --gpu 1 --name duo --json").json
     assert changed["reservations"][1]["resources"] == {"fpga": 1, "gpu": 1}
-    assert "Reservation 1: 1 whole host" in cli("lease show duo").out
+    assert "reservations[0]: 1 whole host" in cli("lease show duo").out
     assert "has not started" in cli("lease end duo").failure(1)
 
     Path("list.json").write_text(json.dumps(reservations))

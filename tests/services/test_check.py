@@ -100,7 +100,7 @@ def plus(seconds):
 
 
 def shrunk(resource):
-    return {"size": lambda old: {**old, resource: old[resource] - 1}}
+    return {"capacity": lambda old: {**old, resource: old[resource] - 1}}
 
 
 RACK_2 = '["==", "$rack", "r2"]'
@@ -108,7 +108,14 @@ CORRUPTIONS = [
     ("host", "h1", shrunk("vcpus"), "'h1' is overbooked at 2027-03-01 10:30:00: 8 vcpus booked of"),
     ("host", "h1", shrunk("memory_mb"), "8192 memory_mb booked of 8191"),
     ("host", "h1", shrunk("disk_gb"), "100 disk_gb booked of 99"),
-    ("host", "h1", {"size": {"vcpus": 8}}, "4 gpu booked of 0"),
+    ("host", "h1", {"capacity": {"vcpus": 8}}, "4 gpu booked of 0"),
+    ("host", "h1", {"ratios": {"vcpus": 1.5}}, "offers 8 vcpus; size times ratio is 12"),
+    ("host", "h1", {"size": lambda old: {**old, "vcpus": 3}}, "smaller than one slot of 4 vcpus"),
+    ("allocation", "next", {"pinned": True}, "pinned True in place of False"),
+    ("spec", "next", {"standby": 1}, "2 slots of 3, but is not marked for refilling"),
+    ("spec", "apart", {"spread_by": "rack"}, "spread_by 'rack', but its 2 slots have 1 values"),
+    ("spec", "apart", {"pack_by": "name"}, "pack_by 'name', but its 2 slots have 2 values"),
+    ("spec", "apart", {"pack_by": "rack", "hidden_keys": ["rack"]}, "a host without it"),
     ("allocation", "next", {"start_at": plus(-1)}, "'h1' is overbooked at 2027-03-01 11:59:59"),
     ("allocation", "whole", {"held_until": plus(1)}, "'h2' is shared while held whole"),
     ("allocation", "running", {"host_id": 2}, "'h2' is shared while held whole"),
@@ -206,6 +213,17 @@ def test_work_that_waits_for_its_failed_host_is_no_breach(box, admin):
     assert box.check() == []
 
 
+def test_overcommit_standby_and_placement_rules_are_no_breach(box, admin):
+    first = add_host(admin, "h1", rack="r1", row="a", cpu_allocation_ratio=2.3)
+    add_host(admin, "h2", rack="r2", row="a")
+    book(admin, "09:00", "10:00", instance(standby=1, spread_by="rack", pack_by="row", pinned=True))
+    book(admin, "09:00", "10:00", instance(vcpus=8, amount=2, **on("h1")))
+    box.tick()
+    assert box.check() == []
+    fail(admin, first)
+    assert box.check() == []
+
+
 KEYS = ["$rack", "$ports", "$images", "$absent", "$vcpus", "$local_gb", "$resources.gpu", "$id"]
 VALUES = ["r1", "r2", "9", "10", "10.0", 10, 8.0, "b", ""]
 TERMS = [
@@ -218,7 +236,8 @@ TERMS = [
     *(["exists", key] for key in KEYS),
     *([verb, "$ports", 10] for verb in ("=", "<=", ">")),
     *(["exists", key] for key in ("$service_name", "$name", "$disk_gb", "$resources.GPU")),
-    *(["exists", key] for key in ("$resources.vcpus", "$enabled", "$cpu_info")),
+    *(["exists", key] for key in ("$resources.vcpus", "$enabled", "$cpu_info", "$addresses.oam")),
+    [">=", "$cpu_allocation_ratio", 1],
     ["in", "$rack", ["r0", "r1"]],
     ["in", "$ports", ["10.0", 9]],
     ["not", ["==", "$absent", "x"]],
@@ -229,7 +248,14 @@ TERMS = [
 
 
 def test_the_check_reads_every_filter_as_booking_does(box, admin):
-    add_host(admin, rack="r1", ports="10", images="a, b,10", resources={"gpu": 8})
+    add_host(
+        admin,
+        rack="r1",
+        ports="10",
+        images="a, b,10",
+        addresses={"oam": "192.0.2.7"},
+        resources={"gpu": 8},
+    )
     lease = book(admin, "10:00", "11:00", *[instance(vcpus=0, memory_mb=1)] * 100, name="terms")
     ids = [each["id"] for each in lease["reservations"]]
     for first in range(0, len(TERMS), len(ids)):

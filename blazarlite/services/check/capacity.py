@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import groupby
 from operator import itemgetter
 
@@ -9,6 +10,11 @@ from blazarlite.services.check.rows import Record, Rows, date, grouped
 
 
 def capacity_breaches(rows: Rows) -> Iterator[str]:
+    for host in rows.hosts.values():
+        for resource in sorted(host.size.keys() | host.capacity.keys()):
+            due = int(host.size.get(resource, 0) * Decimal(str(host.ratios.get(resource, 1))))
+            if (stored := host.capacity.get(resource, 0)) != due:
+                yield f"host {host.name!r} offers {stored} {resource}; size times ratio is {due}"
     for host_id, allocations in grouped(rows.allocations, "host_id").items():
         yield from _host_breaches(rows.hosts[host_id], allocations, rows.now)
 
@@ -36,7 +42,7 @@ def _host_breaches(host: Record, allocations: list[Record], now: int) -> Iterato
             shared = True
             yield f"host {host.name!r} is shared while held whole at {date(at)}"
         for resource, amount in used.items():
-            capacity = host.size.get(resource, 0)
+            capacity = host.capacity.get(resource, 0)
             if amount > capacity and resource not in overbooked:
                 overbooked.add(resource)
                 yield (

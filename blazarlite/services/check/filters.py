@@ -29,23 +29,27 @@ class Matcher:
             return True
         question = (text, tuple(hidden_keys), host.id)
         if question not in self._answers:
-            facts = {key: value for key, value in _facts(host).items() if key not in hidden_keys}
-            self._answers[question] = _holds(json.loads(text), facts)
+            self._answers[question] = _holds(json.loads(text), facts_of(host, hidden_keys))
         return self._answers[question]
 
 
-def _facts(host: Record) -> dict[str, str]:
+def facts_of(host: Record, hidden_keys: list[str]) -> dict[str, str]:
+    """The keys that a reservation's constraints can see."""
     facts = {
         **host.properties,
         **dict.fromkeys(("name", "hypervisor_hostname", "service_name"), host.name),
         **host.details,
+        **{f"addresses.{name}": "" for name in host.addresses},  # only their presence shows
+        "cpu_allocation_ratio": host.ratios.get("vcpus", 1.0),
+        "ram_allocation_ratio": host.ratios.get("memory_mb", 1.0),
+        "disk_allocation_ratio": host.ratios.get("disk_gb", 1.0),
         "id": host.id,
         "local_gb": host.size.get("disk_gb", 0),
     }
     for resource, amount in host.size.items():
         built_in = resource in ("vcpus", "memory_mb", "disk_gb")
         facts[resource if built_in else f"resources.{resource}"] = amount
-    return {key: str(value) for key, value in facts.items()}
+    return {key: str(value) for key, value in facts.items() if key not in hidden_keys}
 
 
 def _look_up(key: str, facts: dict[str, str]) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from blazarlite.services.check.filters import Matcher
+from blazarlite.services.check.filters import Matcher, facts_of
 from blazarlite.services.check.rows import Record, Rows, date, grouped
 from blazarlite.store.models import FINAL_STATUSES, Binding, FailedBy, Lease, Reservation
 
@@ -45,6 +45,7 @@ def reservation_breaches(rows: Rows) -> Iterator[str]:
             for host_id, slots in held.items():
                 is_running = (reservation.id, host_id) in running
                 faults += _host_faults(reservation, rows.hosts[host_id], slots, is_running, matcher)
+            faults += _grouping_faults(rows, reservation, held)
             faults += _count_faults(rows, reservation, held)
         for fault in faults:
             yield f"reservation {reservation.uuid} of lease {reservation.lease_uuid} {fault}"
@@ -72,6 +73,8 @@ def _allocation_faults(rows: Rows, reservation: Record, allocation: Record) -> I
         yield f"{holds} with {cleaning} s of cleaning time in place of {spec.cleaning_seconds} s"
     if (allocation.whole, allocation.size) != (spec.whole, spec.size):
         yield f"{holds} with slots of {_size(allocation)} in place of {_size(spec)}"
+    if allocation.pinned != spec.pinned:
+        yield f"{holds} with pinned {allocation.pinned} in place of {spec.pinned}"
     if allocation.slots < 1:
         yield f"{holds} with {allocation.slots} slots"
 
@@ -92,6 +95,9 @@ def _host_faults(
         yield f"{holds}, which has failed"
     if slots > 1 and (spec.whole or spec.affinity is False):
         yield f"{holds} with {slots} slots, but each must have a host of its own"
+    for resource, amount in spec.size.items():
+        if amount > host.size.get(resource, 0):
+            yield f"{holds}, which is smaller than one slot of {amount} {resource}"
     for field in ("resource_properties", "hypervisor_properties"):
         try:
             if not matcher.matches(getattr(spec, field), spec.hidden_keys, host):
@@ -100,28 +106,42 @@ def _host_faults(
             yield f"{holds}, but its {field} cannot be read"
 
 
+def _grouping_faults(rows: Rows, reservation: Record, held: Counter[int]) -> Iterator[str]:
+    spec = reservation.spec
+    if spec.affinity is True and len(held) > 1:
+        yield f"holds {len(held)} hosts, but its slots must share one"
+    for rule, key, due in (
+        ("spread_by", spec.spread_by, held.total()),
+        ("pack_by", spec.pack_by, 1),
+    ):
+        if key is None or not held:
+            continue
+        values = {facts_of(rows.hosts[each], spec.hidden_keys).get(key) for each in held}
+        if None in values:
+            yield f"has {rule} {key!r}, but holds a host without it"
+        elif len(values) != due:
+            yield f"has {rule} {key!r}, but its {held.total()} slots have {len(values)} values"
+
+
 def _count_faults(rows: Rows, reservation: Record, held: Counter[int]) -> Iterator[str]:
     spec = reservation.spec
-    count = held.total()
+    count, wanted, most = held.total(), spec.minimum + spec.standby, spec.maximum + spec.standby
     # A release that keeps failing closes a host to pending bookings only.
     stranded = sum(
         slots
         for host_id, slots in held.items()
         if rows.hosts[host_id].failures.keys() - {FailedBy.RELEASE}
     )
-    if spec.affinity is True and len(held) > 1:
-        yield f"holds {len(held)} hosts, but its slots must share one"
-    if count > spec.maximum:
-        yield f"holds {count} slots, above its maximum of {spec.maximum}"
+    if count > most:
+        yield f"holds {count} slots, above its maximum of {most}"
     if count - stranded < spec.minimum and not reservation.missing_resources:
         yield (
             f"has {count - stranded} working slots of {spec.minimum}, "
             "but is not flagged missing_resources"
         )
-    if count < spec.minimum and not reservation.owed:
-        yield f"holds {count} slots of {spec.minimum}, but is not marked for refilling"
-    if count >= spec.minimum and not stranded:
-        if reservation.missing_resources:
-            yield "is flagged missing_resources, but lacks nothing"
-        if reservation.owed:
-            yield "is marked for refilling, but lacks nothing"
+    if count < wanted and not reservation.owed:
+        yield f"holds {count} slots of {wanted}, but is not marked for refilling"
+    if count - stranded >= spec.minimum and reservation.missing_resources:
+        yield "is flagged missing_resources, but lacks nothing"
+    if count - stranded >= wanted and reservation.owed:
+        yield "is marked for refilling, but lacks nothing"

@@ -30,7 +30,7 @@ def seed(url: str, hosts: dict[int, Size], bookings: Sequence[Booking]) -> None:
         for first in range(0, len(numbered), _LEASES_AT_ONCE):
             _insert_leases(tx, numbered[first : first + _LEASES_AT_ONCE])
         if tx.session.get_bind().dialect.name == "postgresql":
-            for table in ("leases", "reservations", "allocations"):
+            for table in ("leases", "reservations"):
                 tx.session.execute(text(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}"))
             # Autovacuum would have done this while such a ledger grew.
             tx.session.execute(text("ANALYZE hosts, leases, reservations, allocations"))
@@ -84,6 +84,9 @@ def _host(tx: Writing, host_id: int, size: Size) -> Row:
         "name": f"node-{host_id}",
         "size": size,
         "details": {},
+        "ratios": {},
+        "capacity": size,
+        "addresses": {},
         "properties": {"rack": f"rack-{host_id // 40}"},
         "failures": {},
         "revision": tx.revision,

@@ -124,7 +124,9 @@ class Key(Text):
         super().__init__(about, shortest=0, allow_none=True)
 
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
-        return filters.normal_key(super()._deserialize(value).removeprefix("$"))
+        if (key := super()._deserialize(value)) == "$":
+            raise ValidationError('must name a property, such as "rack"')
+        return filters.normal_key(key.removeprefix("$"))
 
 
 class Ratio(_Field):

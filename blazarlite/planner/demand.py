@@ -15,6 +15,8 @@ class Demand:
     end: int
     minimum: int
     maximum: int
+    standby: int = 0
+    """How many of both counts are spare. They are placed as any other slot."""
     cleaning: int = 0
     size: Mapping[str, int] = field(default_factory=dict)
     whole: bool = False

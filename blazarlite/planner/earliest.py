@@ -11,8 +11,10 @@ from blazarlite.planner.budget import Budget
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.rearrange import fits_as_is
+from blazarlite.planner.placement import place
+from blazarlite.planner.rearrange import fits_as_is, untangle
 from blazarlite.planner.series import Series
+from blazarlite.planner.solver import NoSolution
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import FOREVER, Holds, Usage
 
@@ -24,6 +26,8 @@ class Starts:
         self, fleet: Fleet, usage: Usage, demands: Sequence[Demand], budget: Budget
     ) -> None:
         self._fleet, self._usage, self._demands, self._budget = fleet, usage, demands, budget
+        self.is_exact = True
+        """False once a start was passed over that may have fitted."""
         holds = usage.within(demands[0].start, FOREVER)
         # Reservations that differ only in what is soft need one pass between them.
         hard = [replace(each, prefer=(), tags=(), tag_affinity={}) for each in demands]
@@ -51,18 +55,28 @@ class Starts:
             if self._fit(int(candidates[index])):
                 return int(candidates[index])
             if index == 0 and not self._could_ever_fit():
+                self.is_exact = True
                 return None
             stride = 1 if self._budget.left() else stride * 4
+            self.is_exact &= stride == 1
             index = max(index + 1, min(index + stride, len(candidates) - 1))
         return None
 
     def _fit(self, start: int) -> bool:
         shift = start - self._demands[0].start
         moved = [replace(each, start=start, end=each.end + shift) for each in self._demands]
-        return fits_as_is(self._fleet, self._usage, moved, self._budget)
+        obstacle = self._obstacle(self._usage, moved)
+        self.is_exact &= obstacle is not NoSolution.UNKNOWN
+        return obstacle is None
 
     def _could_ever_fit(self) -> bool:
-        return fits_as_is(self._fleet, Usage(), self._demands, self._budget)
+        return self._obstacle(Usage(), self._demands) is not NoSolution.IMPOSSIBLE
+
+    def _obstacle(self, usage: Usage, demands: Sequence[Demand]) -> NoSolution | None:
+        if place(self._fleet, usage, demands) is not None:
+            return None
+        outcome = untangle(self._fleet, usage, demands, self._budget)
+        return outcome if isinstance(outcome, NoSolution) else None
 
 
 def latest_end(

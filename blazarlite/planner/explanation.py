@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blazarlite.planner.arrays import Ints
+from blazarlite.planner.arrays import Ints, run_starts
 from blazarlite.planner.board import Board
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
@@ -28,7 +28,7 @@ class Explanation:
     is_held_back: bool
     """Its own hosts are what lacks room, and it cannot leave them."""
     short_by: int | None
-    """How much of a limiting resource is lacking, if the hosts that match lack it in total."""
+    """How much more of a limiting resource the hosts that match would need to have free."""
 
 
 def explain(fleet: Fleet, usage: Usage, demands: Sequence[Demand]) -> Explanation:
@@ -60,10 +60,13 @@ def _explain(index: int, seating: Seating, fits_alone: bool) -> Explanation:
     if is_held_back:
         caps["held"] = held
     of_the_kind = np.minimum.reduce(list(caps.values()))
-    by_resource = {
-        name: np.clip(board.free(demand, name) // size, 0, of_the_kind)
+    # A host that someone holds whole has nothing free, though the hold names no resource.
+    is_open = board.free(demand, TENANCY) > 0
+    free = {
+        name: np.clip(board.free(demand, name), 0, of_the_kind * size) * is_open
         for name, size in demand.footprint.items()
     }
+    by_resource = {name: free[name] // demand.footprint[name] for name in (TENANCY, *demand.size)}
     room, stages, short_at = caps["usable"], {}, []
     for name, cap in [*caps.items(), *by_resource.items()]:
         room = np.minimum(room, cap)
@@ -72,23 +75,39 @@ def _explain(index: int, seating: Seating, fits_alone: bool) -> Explanation:
             short_at.append(name)
 
     limiting = short_at[0] if short_at else _placement_rule(seating, room, requested)
+    short_by = None
     if limiting == "usable":
         limiting = TENANCY
-    elif limiting in by_resource:
-        scarcest = min(by_resource, key=lambda name: int(by_resource[name].sum()))
+    elif limiting in demand.size:
+        scarcest = min(demand.size, key=lambda name: int(by_resource[name].sum()))
         limiting = scarcest if by_resource[scarcest].sum() < requested else limiting
-    short_by = None
-    if limiting in demand.size:
-        size = demand.size[limiting]
-        free = np.clip(board.free(demand, limiting), 0, of_the_kind * size)
-        # The hosts that come nearest to one more slot each.
-        lacking = np.sort((size - free % size)[(of_the_kind > 0) & (free < of_the_kind * size)])
-        more = requested - int(by_resource[limiting].sum())
-        if more > 0:
-            short_by = sum(lacking[:more].tolist()) + size * max(0, more - len(lacking))
+        short_by = _short_by(seating, of_the_kind, free[limiting], demand.size[limiting], requested)
     return Explanation(
         index, requested, available, limiting, stages, fits_alone, is_held_back, short_by
     )
+
+
+def _short_by(seating: Seating, most: Ints, free: Ints, size: int, requested: int) -> int | None:
+    """The least of one resource that must be added for a placement that keeps the rules."""
+    demand, constraints = seating.demand, seating.constraints
+    could_serve = constraints.slots_by_group(most)[constraints.groups] >= requested
+    if demand.anchored and demand.held:
+        could_serve &= constraints.groups == constraints.groups[next(iter(demand.held))]
+    hosts = np.flatnonzero(most * could_serve)
+    if not len(hosts):
+        return None
+    if constraints.apart is not None:
+        hosts = constraints.one_of_each(hosts[np.argsort(-free[hosts])])
+        free = np.minimum(free, size)
+    # Each slot that does not fit lacks its size, less a remainder that some host has to spare.
+    hosts = hosts[np.lexsort([-(free[hosts] % size), constraints.groups[hosts]])]
+    firsts = run_starts(constraints.groups[hosts])
+    group = np.searchsorted(firsts, np.arange(len(hosts)), side="right") - 1
+    fitting, spare = np.divmod(free[hosts], size)
+    lacking = requested - np.add.reduceat(fitting, firsts)
+    is_used = np.arange(len(hosts)) - firsts[group] < lacking[group]
+    least = int((lacking * size - np.add.reduceat(spare * is_used, firsts)).min())
+    return least if least > 0 else None
 
 
 def _placement_rule(seating: Seating, room: Ints, requested: int) -> str:

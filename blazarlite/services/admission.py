@@ -11,7 +11,6 @@ from blazarlite.config import seconds
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
-from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.movables import Movables
 from blazarlite.planner.placement import place
 from blazarlite.planner.rearrange import Rearrangement, confirm, rearrange, untangle
@@ -45,9 +44,10 @@ Admit = Callable[[Request], list[Slots]]
 class NoRoom(Exception):
     """The request does not fit the ledger as it was when the transaction was given up."""
 
-    def __init__(self, request: Request, fleet: Fleet, usage: Usage, now: int) -> None:
+    def __init__(self, request: Request, tx: Writing, usage: Usage) -> None:
         self.request = replace(request, own=())
-        self.fleet, self.usage, self.now = fleet, usage, now
+        self.fleet, self.usage, self.now = tx.fleet, usage, tx.now
+        self.revision = tx.head.revision
         self.proven = False
 
 
@@ -82,7 +82,7 @@ def _admit(
         plan and _apply(context, tx, plan, request)
     )
     if not placed:
-        raise NoRoom(request, tx.fleet, usage, tx.now)
+        raise NoRoom(request, tx, usage)
     return placed
 
 

@@ -22,6 +22,7 @@ def demand_of(spec: Spec, start: int, end: int) -> Demand:
         cleaning=spec.cleaning_seconds,
         minimum=spec.minimum + spec.standby,
         maximum=spec.maximum + spec.standby,
+        standby=spec.standby,
         size=spec.size,
         whole=spec.whole,
         filter=filter_of(spec),

@@ -59,7 +59,7 @@ def _make_room(context: Context, reservation_id: int, budget: Budget) -> bool:
                 one_by_one = True
             else:
                 if refusal.proven or had_all_the_time:
-                    _postpone(context, reservation_id, refusal.proven)
+                    _postpone(context, reservation_id, refusal)
                 return gained
 
 
@@ -82,9 +82,11 @@ def _top_up(reservation_id: int, one_by_one: bool, tx: Writing, admit: Admit) ->
     return False
 
 
-def _postpone(context: Context, reservation_id: int, proven: bool) -> None:
+def _postpone(context: Context, reservation_id: int, refusal: NoRoom) -> None:
     """A proven refusal stands until capacity is freed, which makes the reservation due again."""
     with changing(context) as tx:
+        # What was written during the search may have freed some already.
+        proven = refusal.proven and tx.head.revision == refusal.revision
         for reservation in unfinished(tx, Reservation.id == reservation_id):
             reservation.rearrange_at = None if proven else tx.now + _AFTER_UNPROVEN_SECONDS
             if reservation.missing_resources:

@@ -9,7 +9,7 @@ from blazarlite.planner.demand import Demand
 from blazarlite.planner.earliest import Starts, latest_end
 from blazarlite.planner.explanation import Explanation, explain
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.resources import TENANCY
+from blazarlite.planner.resources import SIZES, TENANCY
 from blazarlite.services.admission import NoRoom
 from blazarlite.services.context import Context
 from blazarlite.services.limits import MAX_AHEAD_SECONDS, one_line
@@ -23,7 +23,8 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
     why = explain(fleet, usage, demands)
     demand, budget = demands[why.index], context.budget(_ADVICE_SECONDS)
     words = [
-        f"Not enough hosts available: {_shortage(why, demand)}, as {_cause(why, demand, fleet)}."
+        f"Not enough hosts available: {_shortage(why, demand)}, as {_cause(why, demand)}.",
+        *_unknown_names(demand, fleet),
     ]
     figures: dict[str, object] = {
         "reservation": why.index,
@@ -37,17 +38,21 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
     }
     if not demand.anchored:
         latest = refusal.now + MAX_AHEAD_SECONDS - (demand.end - demand.start)
-        start = Starts(fleet, usage, demands, budget).first(demand.start + 1, latest)
+        starts = Starts(fleet, usage, demands, budget)
+        start = starts.first(demand.start + 1, latest)
         figures["earliest_start"] = start and date_text(start)
-        words.append(
-            f"The same lease fits from {stamp_text(start)} UTC."
-            if start
-            else "No later start fits either."
-        )
+        if start:
+            words.append(f"The same lease fits from {stamp_text(start)} UTC.")
+        elif starts.is_exact:
+            words.append("No later start fits either.")
+        else:
+            words.append("No later start was found in the time allowed.")
     if refusal.request.extends_from:
         end = latest_end(fleet, usage, demands, refusal.request.extends_from, budget)
         figures["latest_end"] = end and date_text(end)
-        if end:
+        if end == refusal.request.extends_from:
+            words.append("It cannot last beyond its present end.")
+        elif end:
             words.append(f"It can last until {stamp_text(end)} UTC.")
     if not refusal.proven:
         words.append("Moving other bookings might make room, but that search was not completed.")
@@ -56,49 +61,56 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
 
 def _shortage(why: Explanation, demand: Demand) -> str:
     wanted = _count(why.requested, "whole host" if demand.whole else "instance")
+    standby = " (standby included)" if demand.standby else ""
     fitting = {0: "none fits", 1: "only 1 fits"}.get(why.available, f"only {why.available} fit")
     beside = " beside the lease's other reservations" if why.fits_alone else ""
-    return f"reservations[{why.index}] needs {wanted} and {fitting}{beside}"
+    return f"reservations[{why.index}] needs {wanted}{standby} and {fitting}{beside}"
 
 
-def _cause(why: Explanation, demand: Demand, fleet: Fleet) -> str:
+def _cause(why: Explanation, demand: Demand) -> str:
     usable, of_the_kind = why.stages["usable"], why.stages["size"]
+    lack = f"{why.short_by} {why.limiting} short" if why.short_by else f"short of {why.limiting}"
     if why.is_held_back:
-        short = "" if why.limiting == TENANCY else f"{why.limiting} of the "
-        return f"the {short}hosts on which it runs will be booked, and running work is never moved"
-    unknown = list(_unknown_keys(demand, fleet))[:5]
-    if unknown and why.limiting in ("properties", "spread_by", "pack_by"):
-        return f"no host has the property {' or '.join(unknown)}"
+        state = "booked" if why.limiting == TENANCY else lack
+        return f"the hosts that it runs on will be {state}, and running work is never moved"
     if why.limiting == "properties":
-        return f"the filter leaves {why.stages['properties']} of {_count(usable, 'usable host')}"
+        return f"the filter matches {why.stages['properties']} of {_count(usable, 'usable host')}"
     if why.limiting == "size":
         size = ", ".join(f"{count} {name}" for name, count in demand.size.items())
         return f"no matching host is large enough for one instance ({size})"
-    if why.limiting == "spread_by":
-        return f"too few values of {demand.spread_by} have a host with room"
-    if why.limiting == "pack_by":
-        return f"no one value of {demand.pack_by} has room for all"
+    if why.limiting in ("spread_by", "pack_by"):
+        key = demand.spread_by if why.limiting == "spread_by" else demand.pack_by
+        if not why.stages[why.limiting]:
+            return f"{why.limiting} needs hosts that have {key}"
+        if why.limiting == "spread_by":
+            return f"spread_by puts each in a different {key}"
+        return f"pack_by puts all in the same {key}"
     if why.limiting == "affinity":
-        return (
-            "no one host has room for all" if demand.affinity else "too few hosts have room for one"
-        )
-    if why.limiting == TENANCY:
-        if usable < (why.requested if demand.whole else 1):
-            return f"the fleet has {_count(usable, 'usable host')}"
-        taken = of_the_kind - why.stages[TENANCY]
-        how = "in use" if demand.whole else "full or booked whole"
-        return f"{taken} of {_count(of_the_kind, 'matching host')} will be {how}"
-    by = f" by {why.short_by}" if why.short_by else ""
-    return f"free {why.limiting} on {_count(of_the_kind, 'matching host')} is short{by}"
+        return f"affinity puts {'all on one host' if demand.affinity else 'each on its own host'}"
+    if why.limiting != TENANCY:
+        return f"{_among(of_the_kind, of_the_kind)} will be {lack}"
+    if usable < (why.requested if demand.whole else 1):
+        return f"the fleet has {_count(usable, 'usable host')}"
+    taken = _among(of_the_kind - why.stages[TENANCY], of_the_kind)
+    return f"{taken} will be {'in use' if demand.whole else 'booked whole'}"
 
 
-def _unknown_keys(demand: Demand, fleet: Fleet) -> Iterator[str]:
-    named = filters.keys_of(demand.filter) | {
-        key for key in (demand.spread_by, demand.pack_by) if key
-    }
-    for key in sorted(named):
-        if key in demand.hidden_keys or key not in fleet.keys:
-            yield one_line(key, longest=80)
+def _among(some: int, matching: int) -> str:
+    if some < matching:
+        return f"{some} of the {matching} matching hosts"
+    return "the only matching host" if matching == 1 else f"the {matching} matching hosts"
+
+
+def _unknown_names(demand: Demand, fleet: Fleet) -> Iterator[str]:
+    """They are likely to be misspelt. A private key reads as one that no host has."""
+    keys = filters.keys_of(demand.filter).union(filter(None, (demand.spread_by, demand.pack_by)))
+    for kind, names in (
+        ("property", {key for key in keys if key in demand.hidden_keys or key not in fleet.keys}),
+        ("resource", demand.size.keys() - fleet.resources - set(SIZES)),
+    ):
+        if names:
+            listed = " or ".join(one_line(name, longest=80) for name in sorted(names)[:5])
+            yield f"No host has the {kind} {listed}."
 
 
 def _count(number: int, noun: str) -> str:

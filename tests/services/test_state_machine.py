@@ -119,11 +119,17 @@ class Ledger(RuleBasedStateMachine):
     @initialize(
         fleet=st.lists(hosts, min_size=2, max_size=4),
         cleaning=st.sampled_from([1, 0, 2]),
+        rearrange=st.sampled_from([True, False]),
         bookings=st.lists(st.tuples(wants, delays, lengths), min_size=3, max_size=6),
     )
-    def open(self, fleet, cleaning, bookings):
+    def open(self, fleet, cleaning, rearrange, bookings):
+        self.rearrange = rearrange
         settings = {
-            "planner": {"rearrange": False},
+            "planner": {
+                "rearrange": rearrange,
+                "rearrange_seconds": 60,
+                "freeze_minutes": STEP_MINUTES,
+            },
             "leases": {"cleaning_minutes": cleaning * STEP_MINUTES},
         }
         database = self.cleanup.enter_context(self.new_database())
@@ -149,7 +155,7 @@ class Ledger(RuleBasedStateMachine):
             self.create(*booking)
 
     def observe(self):
-        """Learn where the slots are. Those already known must stay, unless their host failed."""
+        """Learn where the slots are. Those already known stay, unless they may be rearranged."""
         self.seen = everything(self.admin)
         self.shown = {lease["id"]: lease for lease in self.seen["leases"]["leases"]}
         assert set(self.shown) == {lease.id for lease in self.model.leases}
@@ -164,11 +170,21 @@ class Ledger(RuleBasedStateMachine):
                 else:
                     assert self.model.allows(reservation.want, held)
                     assert out["missing_resources"] == (held.total() < reservation.want.least)
-                    assert all(self.model.hosts[name].failed for name in reservation.held - held)
+                    self.assert_may_leave(lease, reservation.held, held)
                 self.model.place(lease, reservation, held)
+
+    def assert_may_leave(self, lease, before, held):
+        sound = Counter(
+            {name: before[name] for name in before if not self.model.hosts[name].failed}
+        )
+        if sound - held:
+            hypothesis.event("rearranged")
+            assert self.rearrange and lease.start > self.model.now + 1
+            assert held.total() >= sound.total()
 
     def assert_refusal_changed_nothing(self, response):
         no_room(response)
+        assert response.json["explanation"]["proven"] or not self.rearrange
         assert everything(self.admin) == self.seen
 
     def book(self, wanted, delay, length):
@@ -193,7 +209,9 @@ class Ledger(RuleBasedStateMachine):
         self.model.leases.append(lease)
         self.observe()
         for reservation, most in zip(lease.reservations, room, strict=True):
-            assert (most if exact else reservation.want.least) <= reservation.held.total() <= most
+            count, least = reservation.held.total(), reservation.want.least
+            assert count >= max(least, most if exact else 0)
+            assert count <= most or (self.rearrange and not (exact and most >= least))
 
     @rule(want=wants, delay=delays, length=lengths)
     def create(self, want, delay, length):

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
@@ -77,7 +77,9 @@ def requests(random: Random, first_start: int, days: int = DAYS) -> Iterator[Req
             yield Request(start, end, random.randint(1, 16), random.choice(plain), project)
 
 
-def place(hosts: dict[int, Size], wanted: Iterable[Request]) -> list[Booking]:
+def place(
+    hosts: dict[int, Size], wanted: Iterable[Request], skip_misfits: bool = False
+) -> list[Booking]:
     """First fit, with GPU hosts last. In order of start, only what is free at present counts."""
     ids = sorted(hosts, key=lambda host_id: "gpu" in hosts[host_id])
     capacity = np.array([[hosts[host_id].get(name, 0) for host_id in ids] for name in RESOURCES])
@@ -104,8 +106,12 @@ def place(hosts: dict[int, Size], wanted: Iterable[Request]) -> list[Booking]:
             if not left:
                 break
         else:
-            raise ValueError(f"the fleet has no room for {request}")
-        bookings.append((request, slots))
+            if not skip_misfits:
+                raise ValueError(f"the fleet has no room for {request}")
+            # What it did get stays booked, as a smaller lease.
+            request = replace(request, count=request.count - left)
+        if slots:
+            bookings.append((request, slots))
     return bookings
 
 

@@ -35,10 +35,10 @@ class Board:
 
     def room(self, demand: Demand) -> Ints:
         """How many more of the demand's slots fit on each host."""
-        room = np.full(self.fleet.length, demand.maximum)
+        room: Ints = np.full(self.fleet.length, demand.maximum)
         for resource, size in demand.footprint.items():
             np.minimum(room, self.free(demand, resource) // size, out=room)
-        return np.maximum(room, 0)
+        return np.maximum(room, 0, out=room)
 
     def empty(self, demand: Demand) -> Mask:
         return self.free(demand, TENANCY) >= WHOLE

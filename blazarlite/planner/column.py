@@ -51,10 +51,8 @@ class Column:
         return ~equal if condition.operator == "!=" else equal
 
     def _ordered(self, symbol: str, bound: Value) -> Mask:
-        accepted: Mask
         if not np.isnan(number := _number(bound)):
-            accepted = _ORDER[symbol](self._numbers, number)
-            return accepted
+            return np.asarray(_ORDER[symbol](self._numbers, number), dtype=bool)
         split = (bisect_left if symbol in ("<", ">=") else bisect_right)(self.values, str(bound))
         accepted = np.arange(len(self.values)) < split
         return accepted if symbol in ("<", "<=") else ~accepted

@@ -1,81 +1,25 @@
 """The small part of a large ledger in which making room looks most promising."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from blazarlite.planner.arrays import Ints, Mask
-from blazarlite.planner.board import Board
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.movables import Movables
+from blazarlite.planner.pool import Gaps
 from blazarlite.planner.program import Member
-from blazarlite.planner.resources import TENANCY, WHOLE
-from blazarlite.planner.seating import Seating
-from blazarlite.planner.usage import Usage
+from blazarlite.planner.prospects import Prospects
 
 _SPARE_HOSTS = 4
 _SWAP_HOSTS = 12
 _MOST_MEMBERS = 250
 
-
-class _Prospects:
-    """Where one demand fits now, and where it would if something moved."""
-
-    def __init__(self, fleet: Fleet, movables: Movables, demand: Demand, owner: int | None) -> None:
-        holds = movables.usage.within(demand.start, demand.until)
-        holds = holds.where(holds.owner != owner)
-        now = Seating(Board(fleet, Usage.of(holds), [demand]), demand)
-        cleared = Board(fleet, Usage.of(holds.where(~movables.may_move(holds))), [demand])
-        constraints, at_best = now.constraints, Seating(cleared, demand).room()
-        held = np.zeros(fleet.length, dtype=np.int64)
-        held[list(demand.held)] = list(demand.held.values())
-
-        groups = constraints.groups
-        at_best *= constraints.slots_by_group(at_best)[groups] >= demand.minimum
-        if demand.anchored and demand.held:
-            at_best *= groups == groups[next(iter(demand.held))]
-        room = np.minimum(now.room(), at_best)
-        if constraints.apart is not None:
-            room, at_best = np.minimum(room, 1), np.minimum(at_best, 1)
-        in_group = constraints.slots_by_group(room)[groups]
-
-        self.held = held > 0
-        self.blocked: Ints = np.flatnonzero((held > room) & demand.anchored)
-        """Hosts that it cannot leave, and on which it does not fit."""
-        self.shortfall = max(0, demand.minimum - constraints.most_slots(room))
-        self.free = self._best_first(room > 0, -in_group)
-        wanted = np.full_like(room, demand.minimum) if demand.affinity else room + 1
-        ranks = [self._lack(now.board, demand, wanted)]
-        if constraints.together is not None and not demand.affinity:
-            ranks += [groups, -in_group]
-        if constraints.apart is not None:
-            ranks.append(np.isin(constraints.cells, constraints.cells[room > 0]))
-        self.contested = self._best_first(at_best > room, *ranks)
-        if constraints.apart is not None:
-            self.free = self._varied(self.free, constraints.one_of_each(self.free))
-            self.contested = self._varied(self.contested, constraints.one_of_each(self.contested))
-
-    @staticmethod
-    def _lack(board: Board, demand: Demand, wanted: Ints) -> np.ndarray:
-        """The share of each host that would have to be cleared."""
-        if demand.whole:
-            return WHOLE - board.free(demand, TENANCY)
-        lack = (board.free(demand, TENANCY) <= 0).astype(np.float64)
-        for resource, size in demand.size.items():
-            missing = np.maximum(wanted * size - board.free(demand, resource), 0)
-            lack += missing / np.maximum(board.fleet.capacity(resource), 1)
-        return lack
-
-    @staticmethod
-    def _best_first(chosen: Mask, *ranks: np.ndarray) -> Ints:
-        hosts = np.flatnonzero(chosen)
-        return hosts[np.lexsort([rank[hosts] for rank in ranks])]
-
-    @staticmethod
-    def _varied(hosts: Ints, firsts: Ints) -> Ints:
-        return np.concatenate([firsts, hosts[~np.isin(hosts, firsts)]])
+Part = tuple[list[Member], dict[int, Member]]
+"""The request's own members, and the others by owner."""
 
 
 class Neighbourhoods:
@@ -83,20 +27,29 @@ class Neighbourhoods:
         self, fleet: Fleet, movables: Movables, demands: Sequence[Demand], budget: Budget
     ) -> None:
         self._fleet, self._movables, self._demands, self._budget = fleet, movables, demands, budget
-        self._own = [_Prospects(fleet, movables, demand, None) for demand in demands]
-        self._prospects: dict[int, _Prospects] = {}
+        self._own = [Prospects(fleet, movables, demand, None) for demand in demands]
+        self._slots = sum(each.minimum for each in demands)
+        self._prospects: dict[int, Prospects] = {}
 
-    @property
-    def contested_hosts(self) -> int:
-        return max(len(each.contested) for each in self._own)
+    def widening(self) -> Iterator[Part]:
+        """The two kinds in turn, small ones first, and then each stretch of contested hosts."""
+        yield self._around(0, breadth=3, chain=0)
+        yield self._pooled(spare=0, depth=1)
+        yield self._pooled(spare=1, depth=2)
+        yield self._around(0, breadth=3, chain=3)
+        yield self._pooled(spare=2, depth=4)
+        yield self._around(0, breadth=36, chain=0)
+        yield self._pooled(spare=4, depth=2)
+        yield self._around(0, breadth=2, chain=30)
+        for skip in range(0, max(len(each.contested) for each in self._own), 12):
+            yield self._around(skip, breadth=12, chain=3)
 
-    def around(self, skip: int, breadth: int, chain: int) -> tuple[list[Member], dict[int, Member]]:
-        """The request's own members, and the others by owner.
+    def _around(self, skip: int, breadth: int, chain: int) -> Part:
+        """The request contests `breadth` hosts more than it must, after passing over `skip`.
 
-        It contests `breadth` hosts more than it must, after passing over `skip`. Those in its way
-        may go where there is room, swap among those hosts, or contest `chain` hosts in turn.
+        Those in its way may go where there is room, swap among those hosts, or contest `chain`
+        hosts in turn.
         """
-        slots = sum(each.minimum for each in self._demands)
         own, opened = [], np.zeros(self._fleet.length, dtype=bool)
         for demand, prospects in zip(self._demands, self._own, strict=True):
             lacking = 1 if demand.affinity else prospects.shortfall
@@ -107,7 +60,7 @@ class Neighbourhoods:
             ]
             hosts = self._fleet.mask([*contested, *prospects.blocked])
             opened |= hosts
-            hosts |= prospects.held | self._fleet.mask(prospects.free[: slots + _SPARE_HOSTS])
+            hosts |= prospects.held | self._fleet.mask(prospects.free[: self._slots + _SPARE_HOSTS])
             own.append(Member(demand, hosts, cost=0))
 
         others: dict[int, Member] = {}
@@ -122,6 +75,34 @@ class Neighbourhoods:
                     self._admit(others, *other, opened | further, 0)
         return own, others
 
+    def _pooled(self, spare: int, depth: int) -> Part:
+        """All that is on a few hosts with gaps, `depth` bookings before and after the request."""
+        pool = np.zeros(self._fleet.length, dtype=bool)
+        for demand, prospects, gaps in zip(self._demands, self._own, self._gaps, strict=True):
+            among = self._fleet.mask(prospects.contested)
+            cover = gaps.covering(prospects.shortfall + spare, among)
+            pool |= self._fleet.mask([*cover, *prospects.blocked])
+        own = [
+            Member(
+                demand, pool | prospects.held | self._fleet.mask(prospects.free[: self._slots]), 0
+            )
+            for demand, prospects in zip(self._demands, self._own, strict=True)
+        ]
+        others: dict[int, Member] = {}
+        for _ in range(depth):
+            everyone = [each.demand for each in (*own, *others.values())]
+            span = min(each.start for each in everyone), max(each.until for each in everyone)
+            for owner, demand in self._occupants(pool, *span, others).items():
+                self._admit(others, owner, demand, pool, 0)
+        return own, others
+
+    @cached_property
+    def _gaps(self) -> list[Gaps]:
+        usage = self._movables.usage
+        return [
+            Gaps(self._fleet, usage.within(each.start, each.until), each) for each in self._demands
+        ]
+
     def _occupants(
         self, hosts: Mask, start: int, until: int, known: dict[int, Member]
     ) -> dict[int, Demand]:
@@ -134,16 +115,19 @@ class Neighbourhoods:
         if not self._budget.left():
             return
         if owner not in self._prospects:
-            self._prospects[owner] = _Prospects(self._fleet, self._movables, demand, owner)
+            self._prospects[owner] = Prospects(self._fleet, self._movables, demand, owner)
         prospects = self._prospects[owner]
         free = prospects.free[~prospects.held[prospects.free]]
         if demand.pack_by is None and len(free):
             # Members that all tried the same few hosts would crowd each other out.
             free = np.roll(free, -len(members) * _SPARE_HOSTS) if not demand.affinity else free
         swaps = prospects.contested[opened[prospects.contested]][:_SWAP_HOSTS]
+        moving = sum(slots for host, slots in demand.held.items() if opened[host])
         chained = self._chained(owner, opened, chain)
-        hosts = self._fleet.mask([*free[: demand.minimum + _SPARE_HOSTS], *swaps, *chained])
-        members[owner] = Member(demand, hosts | prospects.held, cost=1)
+        hosts = self._fleet.mask([*free[: moving + _SPARE_HOSTS], *swaps, *chained])
+        # Slots that no rule ties to each other can stay out of the program where they are.
+        is_tied = demand.affinity is not None or demand.spread_by or demand.pack_by
+        members[owner] = Member(demand, hosts | (prospects.held & (opened | bool(is_tied))), cost=1)
 
     def _chained(self, owner: int, opened: Mask, chain: int) -> Ints:
         prospects = self._prospects[owner]

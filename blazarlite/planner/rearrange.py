@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from blazarlite.planner.board import Board
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
+from blazarlite.planner.diff import diff
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.movables import Movables
 from blazarlite.planner.neighbourhood import Neighbourhoods
@@ -22,8 +25,8 @@ from blazarlite.planner.usage import Holds, Usage
 
 _QUICK_VARIABLES = 1_000
 _MOST_VARIABLES = 10_000
-_NEIGHBOURHOODS = ((3, 0), (3, 3), (12, 0), (6, 6), (36, 0), (2, 30))
-"""Breadth and chain, cheapest first."""
+_SHARE = 0.4
+"""Of the time that is left, for a solve that may not be the last."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,17 @@ class Rearrangement:
     own: Sequence[Slots]
     moves: Mapping[int, Move]
     """By the `owner` of the holds."""
+
+    @property
+    def slots_moved(self) -> int:
+        return sum(
+            sum(diff(each.demand.held, each.slots).added.values()) for each in self.moves.values()
+        )
+
+
+class _Ring(NamedTuple):
+    movers: Mapping[int, Demand]
+    span: tuple[int, int]
 
 
 def rearrange(
@@ -103,7 +117,6 @@ class _Search:
         self._fleet, self._movables, self._demands, self._budget = fleet, movables, demands, budget
         self._usage = movables.usage
         self._window = (demands[0].start, max(each.until for each in demands))
-        self._everywhere = np.ones(fleet.length, dtype=bool)
 
     def run(self, may_move: bool) -> Rearrangement | NoSolution:
         as_is = untangle(self._fleet, self._usage, self._demands, self._budget)
@@ -117,19 +130,34 @@ class _Search:
         return NoSolution.UNKNOWN
 
     def _attempts(self) -> Iterator[Rearrangement | NoSolution]:
-        """IMPOSSIBLE only where that is proven for the whole ledger."""
-        rings = list(self._rings())
-        is_closed = bool(rings) and self._movables.owners(*rings[-1][1]) == list(rings[-1][0])
-        if is_closed and self._variables(len(rings[-1][0])) <= _QUICK_VARIABLES:
-            yield self._try_ring(*rings[-1], is_closed=True)
-            return
+        """Cheapest first. IMPOSSIBLE only where that is proven for the whole ledger."""
         nearby = Neighbourhoods(self._fleet, self._movables, self._demands, self._budget)
-        for breadth, chain in _NEIGHBOURHOODS[: 2 if rings else None]:
-            yield self._try_part(*nearby.around(0, breadth, chain))
+        parts = nearby.widening()
+        first = self._try_part(*next(parts))
+        if isinstance(first, Rearrangement) and first.slots_moved <= 1:
+            yield first
+        rings = list(self._rings())
+        is_closed = bool(rings) and self._movables.owners(*rings[-1].span) == list(rings[-1].movers)
+        if is_closed and self._variables(len(rings[-1].movers)) <= _QUICK_VARIABLES:
+            # Small enough to find the fewest moves of all.
+            share = _SHARE if isinstance(first, Rearrangement) else 1
+            exact = self._try(*self._members(rings[-1]), share)
+            found = [each for each in (first, exact) if isinstance(each, Rearrangement)]
+            yield min(found, key=lambda each: each.slots_moved) if found else exact
+            return
+        yield first
+        if rings:
+            yield self._disprove(rings[0])
+        for part in islice(parts, 3):
+            yield self._try_part(*part)
         for ring in rings:
-            yield self._try_ring(*ring, is_closed=is_closed and ring is rings[-1])
-        for skip in range(0, nearby.contested_hosts, 12):
-            yield self._try_part(*nearby.around(skip, 12, 3))
+            if is_closed and ring is rings[-1]:
+                yield self._try(*self._members(ring), share=1)
+            else:
+                yield self._try_part(*self._members(ring))
+                yield NoSolution.UNKNOWN if ring is rings[0] else self._disprove(ring)
+        for part in parts:
+            yield self._try_part(*part)
 
     def _is_ruled_out(self) -> bool:
         fleet, demands = self._fleet, self._demands
@@ -157,8 +185,8 @@ class _Search:
             reach |= constraints_of(demand, self._fleet).matching & self._fleet.usable
         return reach
 
-    def _rings(self) -> Iterator[tuple[dict[int, Demand], tuple[int, int]]]:
-        """What overlaps the request, then what overlaps that, and so on, each with its span."""
+    def _rings(self) -> Iterator[_Ring]:
+        """What overlaps the request, then what overlaps that, and so on."""
         span, count = self._window, 0
         while self._budget.left():
             owners = self._movables.owners(*span)
@@ -167,51 +195,58 @@ class _Search:
             ring, count = self._movables.demands(owners, *span), len(owners)
             everyone = [*self._demands, *ring.values()]
             span = (min(each.start for each in everyone), max(each.until for each in everyone))
-            yield ring, span
+            yield _Ring(ring, span)
 
     def _variables(self, movers: int) -> int:
         return (movers + len(self._demands)) * int(self._fleet.sound.sum())
 
-    def _try_ring(
-        self, ring: Mapping[int, Demand], span: tuple[int, int], is_closed: bool
-    ) -> Rearrangement | NoSolution:
-        own = [Member(each, self._everywhere, cost=0) for each in self._demands]
-        others = {owner: Member(each, self._everywhere, cost=1) for owner, each in ring.items()}
-        if is_closed:
-            return self._try(own, others, share=1)
-        if isinstance(outcome := self._try_part(own, others), Rearrangement):
-            return outcome
-        # If it fails even with the pending leases beyond the ring gone, moving them cannot help.
-        holds = self._usage.within(*span)
+    def _members(self, ring: _Ring) -> tuple[list[Member], dict[int, Member]]:
+        everywhere = np.ones(self._fleet.length, dtype=bool)
+        own = [Member(each, everywhere, cost=0) for each in self._demands]
+        return own, {owner: Member(each, everywhere, cost=1) for owner, each in ring.movers.items()}
+
+    def _disprove(self, ring: _Ring) -> NoSolution:
+        """If it fails with the pending leases beyond the ring gone, moving them cannot help."""
+        own, others = self._members(ring)
         members = [replace(each, cost=0) for each in (*own, *others.values())]
+        holds = self._usage.within(*ring.span)
         fixed = holds.where(~self._movables.may_move(holds))
-        relaxed = solve(self._fleet, fixed, members, self._budget, share=0.5)
+        relaxed = solve(self._fleet, fixed, members, self._budget, _SHARE)
         return NoSolution.IMPOSSIBLE if relaxed is NoSolution.IMPOSSIBLE else NoSolution.UNKNOWN
 
     def _try_part(
         self, own: Sequence[Member], others: Mapping[int, Member]
     ) -> Rearrangement | NoSolution:
-        outcome = self._try(own, others, share=0.5)
+        outcome = self._try(own, others, _SHARE)
         return NoSolution.UNKNOWN if outcome is NoSolution.IMPOSSIBLE else outcome
 
     def _try(
         self, own: Sequence[Member], others: Mapping[int, Member], share: float
     ) -> Rearrangement | NoSolution:
-        members = [*own, *others.values()]
+        members = [*own, *map(_in_play, others.values())]
         start = min(each.demand.start for each in members)
         holds = self._usage.within(start, max(each.demand.until for each in members))
-        fixed = _without(holds, others)
-        in_play = np.logical_or.reduce([each.hosts for each in members])
-        placed = solve(self._fleet, fixed.where(in_play[fixed.host]), members, self._budget, share)
+        is_fixed = np.logical_or.reduce([each.hosts for each in members])[holds.host]
+        for owner, member in others.items():
+            is_fixed &= (holds.owner != owner) | ~member.hosts[holds.host]
+        placed = solve(self._fleet, holds.where(is_fixed), members, self._budget, share)
         if isinstance(placed, NoSolution):
             return placed
-        moves = {
-            owner: Move(member.demand, slots)
-            for (owner, member), slots in zip(others.items(), placed[len(own) :], strict=True)
-            if slots != member.demand.held
-        }
+        moves = {}
+        for (owner, member), slots in zip(others.items(), placed[len(own) :], strict=True):
+            held = member.demand.held
+            slots |= {host: count for host, count in held.items() if not member.hosts[host]}
+            if slots != held:
+                moves[owner] = Move(member.demand, slots)
         usage = Usage.of(_without(holds, moves))
         return _polished(self._fleet, usage, self._demands, moves, placed[: len(own)])
+
+
+def _in_play(member: Member) -> Member:
+    """Only the slots that it holds on the hosts where it may be tried."""
+    held = {host: count for host, count in member.demand.held.items() if member.hosts[host]}
+    count = sum(held.values())
+    return replace(member, demand=replace(member.demand, held=held, minimum=count, maximum=count))
 
 
 def _without(holds: Holds, owners: Mapping[int, object]) -> Holds:

@@ -72,6 +72,10 @@ class Series:
         """The level of a single series."""
         return np.append(0, self.level)[np.searchsorted(self.time, times, side="right")]
 
+    def of_key_at(self, keys: Ints, times: Ints) -> Ints:
+        after = np.searchsorted(_places(self.key, self.time), _places(keys, times), side="right")
+        return np.append(0, self.level)[after]
+
     def _tidied(self) -> "Series":
         rows = np.flatnonzero(np.diff(_places(self.key, self.time), append=-1))
         rows = rows[np.diff(self.level[rows], prepend=0) != 0]

@@ -55,6 +55,9 @@ def refill(tx: Writing, settings: Settings) -> Healed:
         tx.freed.clear()
         return Healed()
     owed = unfinished(tx, Reservation.owed.is_(True))
+    for reservation in owed:
+        # Room at any time may let whatever is in its way move.
+        reservation.rearrange_at = reservation.rearrange_at or tx.now
     moved: list[Reservation] = []
     while tx.freed:
         start, until = min(each[0] for each in tx.freed), max(each[1] for each in tx.freed)

@@ -87,6 +87,9 @@ def _rebook(tx: Writing, admit: Admit, lease: Lease, dates: Dates, specs: Sequen
     placed = admit(Request(demands, own=lease.reservations, extends_from=extends_from))
     _set_dates(tx, lease, dates)
     for (reservation, spec), slots in zip(pairs, placed, strict=True):
+        if spec != reservation.spec:
+            # Looser rules may let it be moved out of someone's way.
+            tx.freed.append((dates.start, dates.end))
         reservation.spec = spec
         hold(tx, reservation, slots)
         flag_shortage(tx, reservation)

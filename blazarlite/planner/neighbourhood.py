@@ -78,7 +78,7 @@ class Neighbourhoods:
     def _pooled(self, spare: int, depth: int) -> Part:
         """All that is on a few hosts with gaps, `depth` bookings before and after the request."""
         pool = np.zeros(self._fleet.length, dtype=bool)
-        for demand, prospects, gaps in zip(self._demands, self._own, self._gaps, strict=True):
+        for prospects, gaps in zip(self._own, self._gaps, strict=True):
             among = self._fleet.mask(prospects.contested)
             cover = gaps.covering(prospects.shortfall + spare, among)
             pool |= self._fleet.mask([*cover, *prospects.blocked])

@@ -22,7 +22,7 @@ def loads(usage):
 def test_usage_holds_the_last_version_of_each_hold(at_first):
     random = Random(at_first)
     first = random_holds(random, at_first)
-    usage, latest = Usage.of([first[:100], first[100:]]), {hold.id: hold for hold in first}
+    usage, latest = Usage.loaded([first[:100], first[100:]]), {hold.id: hold for hold in first}
     for count in [1, 5, 700] * 4:
         changed, left_out = random_holds(random, count), {0, 4000, *random.sample(range(4000), 50)}
         usage = usage.updated(changed, now=0)

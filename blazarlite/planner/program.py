@@ -18,6 +18,9 @@ from blazarlite.planner.solver import IntegerProgram, NoSolution
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import Holds, Usage
 
+_LARGEST_PROGRAM = 30_000
+"""Beyond this HiGHS finds nothing in seconds, and overruns its time limit."""
+
 
 @dataclass(frozen=True)
 class Member:
@@ -45,7 +48,7 @@ def solve(
     usage = Usage.of(fixed)
     by_host = defaultdict(list)
     for index, member in enumerate(members):
-        if not budget.left():
+        if not budget.left() or program.size > _LARGEST_PROGRAM:
             return NoSolution.UNKNOWN
         seating = Seating(Board(fleet, usage, [member.demand]), member.demand)
         choices = _choices(program, index, member, seating)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blazarlite.planner.arrays import Slots
+from blazarlite.planner.arrays import Mask, Slots
 from blazarlite.planner.board import Board
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.constraints import constraints_of
@@ -68,7 +68,8 @@ def untangle(
     if len(demands) == 1 or _is_hopeless(fleet, usage, demands):
         return NoSolution.IMPOSSIBLE
     holds = usage.within(demands[0].start, max(each.until for each in demands))
-    members = [Member(each, np.ones(fleet.length, dtype=bool), cost=0) for each in demands]
+    board, slots = Board(fleet, usage, demands), sum(map(_least_count, demands))
+    members = [Member(each, _enough_hosts(Seating(board, each), slots), cost=0) for each in demands]
     placed = solve(fleet, holds, members, budget, share=0.5)
     return (
         placed if isinstance(placed, NoSolution) else _polished(fleet, usage, demands, {}, placed)
@@ -98,6 +99,19 @@ def confirm(
     if not all(may_hold(fleet, usage, demand, slots) for demand, slots in pairs):
         return None
     return place(fleet, usage, [replace(each, held=slots, anchored=True) for each, slots in pairs])
+
+
+def _least_count(demand: Demand) -> int:
+    return max(demand.minimum, sum(demand.held.values()))
+
+
+def _enough_hosts(seating: Seating, slots: int) -> Mask:
+    """Each of a lease's slots spoils at most one host, so more hosts than slots add nothing."""
+    demand, room = seating.demand, seating.room()
+    if demand.spread_by or demand.pack_by:
+        return room > 0
+    hosts = np.flatnonzero(room >= (max(1, demand.minimum) if demand.affinity else 1))
+    return seating.board.fleet.mask([*hosts[:slots], *demand.held])
 
 
 def _is_hopeless(fleet: Fleet, usage: Usage, demands: Sequence[Demand]) -> bool:
@@ -179,7 +193,7 @@ class _Search:
         ]
         return exceeds_totals(fleet, reach, holds.where(~np.isin(holds.owner, leavers)), demands)
 
-    def _reach(self, demands: Sequence[Demand]) -> np.ndarray:
+    def _reach(self, demands: Sequence[Demand]) -> Mask:
         reach = self._fleet.mask(host for each in demands for host in each.held)
         for demand in demands:
             reach |= constraints_of(demand, self._fleet).matching & self._fleet.usable

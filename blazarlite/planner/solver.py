@@ -21,6 +21,10 @@ class IntegerProgram:
         self._row_columns: list[int] = []
         self._row_factors: list[float] = []
 
+    @property
+    def size(self) -> int:
+        return len(self._columns)
+
     def variable(self, low: int, high: int, cost: int = 0) -> int:
         self._columns.append((cost, low, high))
         return len(self._columns) - 1

@@ -178,9 +178,9 @@ class _Search:
         holds = self._usage.within(*self._window)
         may_move = self._movables.may_move(holds)
         reach = self._reach(demands)
-        if _is_hopeless(fleet, Usage.of(holds.where(~may_move)), demands) or exceeds_totals(
-            fleet, fleet.sound | reach, holds, demands
-        ):
+        if exceeds_totals(fleet, fleet.sound | reach, holds, demands):
+            return True
+        if _is_hopeless(fleet, Usage.of(holds.where(~may_move)), demands):
             return True
         # The same sums over only the hosts that the request can use, with what cannot leave them.
         if not exceeds_totals(fleet, reach, holds, demands):

@@ -1,7 +1,5 @@
 """Picking hosts for one demand. For a demand alone, this finds room whenever there is any."""
 
-from collections import Counter
-
 import numpy as np
 
 from blazarlite.planner.arrays import Ints, Slots
@@ -89,12 +87,12 @@ class Seating:
             hosts, counts = hosts[in_best_group], counts[in_best_group]
         hosts, counts = hosts[:needed], counts[:needed]
         counts = np.clip(needed - (np.cumsum(counts) - counts), 0, counts)
-        picked: Counter[int] = Counter()
+        picked: Slots = {}
         for host, count in zip(hosts[counts > 0].tolist(), counts.tolist(), strict=False):
-            picked[host] += count
+            picked[host] = picked.get(host, 0) + count
         self._take(picked)
 
     def _take(self, slots: Slots) -> None:
         slots = {host: count for host, count in slots.items() if count}
         self.board.take(self.demand, slots)
-        self.slots = dict(Counter(self.slots) + Counter(slots))
+        self.slots = self.slots | {host: self.slots.get(host, 0) + slots[host] for host in slots}

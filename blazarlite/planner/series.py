@@ -56,13 +56,13 @@ class Series:
         places = _places(self.key, self.time)
         # The lowest level changes only when a row's time reaches either edge of the window.
         entering = _places(self.key, np.maximum(self.time - seconds + 1, 0))
-        begins = np.sort(np.concatenate([places, entering]), kind="stable")
-        key, time = begins >> _TIME_BITS, begins & (2**_TIME_BITS - 1)
-        ends = _places(key, np.minimum(time + seconds - 1, 2**_TIME_BITS - 1))
+        edges = np.concatenate([places, entering])
+        order = np.argsort(edges, kind="stable")
+        edges, first = edges[order], np.cumsum(order < len(places))
+        last = np.arange(1, len(edges) + 1) - first
         # Before a key's first row lies the last row of another key, and that is 0 as well.
-        level = np.concatenate([[0], self.level])
-        first, last = (np.searchsorted(places, edge, side="right") for edge in (begins, ends))
-        return Series(key, time, _lowest_between(level, first, last))._tidied()
+        lowest = _lowest_between(np.append(0, self.level), first, np.maximum(first, last))
+        return Series(edges >> _TIME_BITS, edges & (2**_TIME_BITS - 1), lowest)._tidied()
 
     def intervals(self) -> tuple[Ints, Ints]:
         """The begins and ends of the times at which a single series of 0 and 1 is 1."""
@@ -88,10 +88,12 @@ def _places(key: Ints, time: Ints) -> Ints:
 
 def _lowest_between(values: Ints, first: Ints, last: Ints) -> Ints:
     """For each pair, both included. Two spans of a power of two cover any range."""
-    lowest = values[first]
-    pending, span = np.flatnonzero(last > first), 1
-    while len(pending):
-        values, span = np.minimum(values[:-span], values[span:]), span * 2
-        lowest[pending] = np.minimum(values[first[pending]], values[last[pending] - span + 1])
-        pending = pending[last[pending] - first[pending] + 1 >= span * 2]
-    return lowest
+    powers = np.frexp(last - first + 1)[1].astype(np.int64) - 1
+    table = np.empty((powers.max() + 1, len(values)), dtype=np.int64)
+    table[0] = values
+    for power in range(1, len(table)):
+        half = 1 << power - 1
+        table[power, -half:] = 0
+        np.minimum(table[power - 1, :-half], table[power - 1, half:], out=table[power, :-half])
+    row = powers * len(values)
+    return np.minimum(table.take(row + first), table.take(row + last + 1 - (1 << powers)))

@@ -27,6 +27,14 @@ def find_lease(tx: Reading, caller: Caller, lease_id: str) -> Lease:
     return lease
 
 
+def find_lease_to_change(context: Context, tx: Reading, caller: Caller, lease_id: str) -> Lease:
+    lease = find_lease(tx, caller, lease_id)
+    is_owner = caller.is_admin or caller.user_id == lease.user_id
+    if context.settings.leases.owner_only and not is_owner:
+        raise Forbidden("Only the lease's creator or an admin may change it.")
+    return lease
+
+
 def get_lease(context: Context, caller: Caller, lease_id: str) -> View:
     with context.database.read() as tx:
         return lease_view(tx, find_lease(tx, caller, lease_id))

@@ -13,7 +13,7 @@ from blazarlite.services.demands import demand_of, with_tagged_hosts
 from blazarlite.services.healing import flag_shortage, refill
 from blazarlite.services.holding import hold, hold_nothing, wake
 from blazarlite.services.lease_dates import Dates, changed_date_fields, changed_dates
-from blazarlite.services.lease_queries import find_lease
+from blazarlite.services.lease_queries import find_lease_to_change
 from blazarlite.services.ledger import changing
 from blazarlite.services.preconditions import require_match
 from blazarlite.services.refusals import refusal_for
@@ -33,7 +33,7 @@ def update_lease(
     dry_run: bool,
 ) -> View:
     def attempt(tx: Writing, admit: Admit) -> View:
-        lease = find_lease(tx, caller, lease_id)
+        lease = find_lease_to_change(context, tx, caller, lease_id)
         require_match(tx, lease, etags)
         specs = _changed_specs(lease, fields, caller.hidden(tx.private_keys))
         date_fields = changed_date_fields(lease, fields)
@@ -56,7 +56,7 @@ def delete_lease(
     context: Context, caller: Caller, lease_id: str, etags: Container[str] | None
 ) -> None:
     with changing(context) as tx:
-        lease = find_lease(tx, caller, lease_id)
+        lease = find_lease_to_change(context, tx, caller, lease_id)
         require_match(tx, lease, etags)
         lease.deleted_at = tx.now
         hold_nothing(tx, lease)

@@ -155,6 +155,18 @@ def test_a_lease_is_its_projects_to_change(box, admin, member):
     delete(colleague, lease)
 
 
+@pytest.mark.settings(leases={"owner_only": True})
+def test_a_lease_can_be_kept_to_its_creator(box, admin, member):
+    add_host(admin)
+    lease = book(member, "10:00", "11:00")
+    colleague = box.client(role="member", project="vision-lab", user="user-3")
+    assert show(colleague, lease) == lease
+    refused(try_update(colleague, lease, name="mine"), 403, "creator")
+    refused(colleague.delete(lease_url(lease)), 403, "creator")
+    assert ok(try_update(member, lease, name="ours"))["lease"]["name"] == "ours"
+    ok(admin.delete(lease_url(lease)), 204)
+
+
 def test_of_another_project_a_member_sees_only_dates_and_slots(admin, member, stranger):
     host = add_host(admin)
     secret = book(stranger, "10:00", "11:00", instance(amount=8), name="secret-plan")

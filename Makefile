@@ -3,6 +3,7 @@
 # make test-postgres   the same tests on a throwaway PostgreSQL cluster
 # make test-faults     races, kills and outages of real servers, on both databases
 # make bench           the speed targets, over HTTP
+# make bench-planning  what rearranging gains, and what offers and refusals cost
 # ARGS goes to the program that a target runs: make run ARGS="--port 8080"
 
 PYTHON ?= python3
@@ -12,7 +13,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
-.PHONY: run test test-postgres test-faults bench lint pins
+.PHONY: run test test-postgres test-faults bench bench-planning lint pins
 
 run: .venv/run.installed
 	$(BIN)/blazarlite serve $(ARGS)
@@ -27,6 +28,9 @@ test-postgres: .venv/dev.installed
 test-faults: .venv/dev.installed
 	$(BIN)/pytest tests/faults --faults $(ARGS)
 	$(BIN)/pytest tests/faults --faults --postgres --no-skips $(ARGS)
+
+bench-planning: .venv/dev.installed
+	$(BIN)/python -m benchmarks.planning $(ARGS)
 
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)

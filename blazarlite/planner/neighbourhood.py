@@ -13,10 +13,12 @@ from blazarlite.planner.movables import Movables
 from blazarlite.planner.pool import Gaps
 from blazarlite.planner.program import Member
 from blazarlite.planner.prospects import Prospects
+from blazarlite.planner.usage import FOREVER
 
 _SPARE_HOSTS = 4
 _SWAP_HOSTS = 12
 _MOST_MEMBERS = 250
+_LARGEST_CROWD = 1000
 
 Part = tuple[list[Member], dict[int, Member]]
 """The request's own members, and the others by owner."""
@@ -28,6 +30,7 @@ class Neighbourhoods:
     ) -> None:
         self._fleet, self._movables, self._demands, self._budget = fleet, movables, demands, budget
         self._own = [Prospects(fleet, movables, demand, None) for demand in demands]
+        self._window = (demands[0].start, max(each.until for each in demands))
         self._slots = sum(each.minimum for each in demands)
         self._prospects: dict[int, Prospects] = {}
 
@@ -43,6 +46,31 @@ class Neighbourhoods:
         yield self._around(0, breadth=2, chain=30)
         for skip in range(0, max(len(each.contested) for each in self._own), 12):
             yield self._around(skip, breadth=12, chain=3)
+
+    def crowd(self, hosts: int) -> tuple[Ints, dict[int, Demand]]:
+        """About so many hosts with gaps, and what may move on them, nearest in time first."""
+        fleet, (start, until) = self._fleet, self._window
+        pool = fleet.sound.copy()
+        if pool.sum() > hosts:
+            pool = self._pool(spare=2)
+            for gaps in self._gaps:
+                room_left = max(0, hosts - int(pool.sum())) // len(self._gaps)
+                pool |= fleet.mask(gaps.covering(hosts * self._slots, ~pool)[:room_left])
+        for prospects in self._own:
+            pool |= prospects.held | fleet.mask(prospects.free[: self._slots])
+        holds = self._movables.usage.within(0, FOREVER)
+        holds = holds.where(self._movables.may_move(holds) & pool[holds.host])
+        nearest = holds.owner[np.argsort(np.maximum(holds.start - until, start - holds.until))]
+        owners = list(dict.fromkeys(nearest.tolist()))[:_LARGEST_CROWD]
+        return np.flatnonzero(pool), self._movables.demands(owners, 0, FOREVER)
+
+    def _pool(self, spare: int) -> Mask:
+        pool = np.zeros(self._fleet.length, dtype=bool)
+        for prospects, gaps in zip(self._own, self._gaps, strict=True):
+            among = self._fleet.mask(prospects.contested)
+            cover = gaps.covering(prospects.shortfall + spare, among)
+            pool |= self._fleet.mask([*cover, *prospects.blocked])
+        return pool
 
     def _around(self, skip: int, breadth: int, chain: int) -> Part:
         """The request contests `breadth` hosts more than it must, after passing over `skip`.
@@ -64,8 +92,7 @@ class Neighbourhoods:
             own.append(Member(demand, hosts, cost=0))
 
         others: dict[int, Member] = {}
-        start, until = self._demands[0].start, max(each.until for each in self._demands)
-        in_the_way = self._occupants(opened, start, until, others)
+        in_the_way = self._occupants(opened, *self._window, others)
         for owner, demand in in_the_way.items():
             self._admit(others, owner, demand, opened, chain)
         for owner, demand in in_the_way.items():
@@ -77,11 +104,7 @@ class Neighbourhoods:
 
     def _pooled(self, spare: int, depth: int) -> Part:
         """All that is on a few hosts with gaps, `depth` bookings before and after the request."""
-        pool = np.zeros(self._fleet.length, dtype=bool)
-        for prospects, gaps in zip(self._own, self._gaps, strict=True):
-            among = self._fleet.mask(prospects.contested)
-            cover = gaps.covering(prospects.shortfall + spare, among)
-            pool |= self._fleet.mask([*cover, *prospects.blocked])
+        pool = self._pool(spare)
         own = [
             Member(
                 demand, pool | prospects.held | self._fleet.mask(prospects.free[: self._slots]), 0

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from blazarlite.planner.arrays import Mask, Slots
+from blazarlite.planner.arrays import Ints, Mask, Slots
 from blazarlite.planner.board import Board
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.constraints import constraints_of
@@ -18,6 +17,7 @@ from blazarlite.planner.movables import Movables
 from blazarlite.planner.neighbourhood import Neighbourhoods
 from blazarlite.planner.placement import first_unseated, imagined, may_hold, place
 from blazarlite.planner.program import Member, solve
+from blazarlite.planner.repair import repair
 from blazarlite.planner.seating import Seating
 from blazarlite.planner.solver import NoSolution
 from blazarlite.planner.totals import exceeds_room, exceeds_totals
@@ -25,6 +25,7 @@ from blazarlite.planner.usage import Holds, Usage
 
 _QUICK_VARIABLES = 1_000
 _MOST_VARIABLES = 10_000
+_FEW_MOVES = 3
 _SHARE = 0.4
 """Of the time that is left, for a solve that may not be the last."""
 
@@ -154,24 +155,44 @@ class _Search:
         is_closed = bool(rings) and self._movables.owners(*rings[-1].span) == list(rings[-1].movers)
         if is_closed and self._variables(len(rings[-1].movers)) <= _QUICK_VARIABLES:
             # Small enough to find the fewest moves of all.
-            share = _SHARE if isinstance(first, Rearrangement) else 1
-            exact = self._try(*self._members(rings[-1]), share)
-            found = [each for each in (first, exact) if isinstance(each, Rearrangement)]
-            yield min(found, key=lambda each: each.slots_moved) if found else exact
-            return
+            exact = self._try(*self._members(rings[-1]), _SHARE)
+            yield exact if exact is NoSolution.IMPOSSIBLE else _fewest_moves(first, exact)
         yield first
         if rings:
             yield self._disprove(rings[0])
-        for part in islice(parts, 3):
-            yield self._try_part(*part)
-        for ring in rings:
-            if is_closed and ring is rings[-1]:
-                yield self._try(*self._members(ring), share=1)
-            else:
-                yield self._try_part(*self._members(ring))
-                yield NoSolution.UNKNOWN if ring is rings[0] else self._disprove(ring)
+        yield self._try_part(*next(parts))
+        repaired = self._repair(*nearby.crowd(hosts=20))
+        if rings and (not isinstance(repaired, Rearrangement) or repaired.slots_moved > _FEW_MOVES):
+            repaired = _fewest_moves(repaired, self._try(*self._members(rings[0]), _SHARE / 2))
+        yield repaired
+        for ring in rings[1:]:
+            yield self._disprove(ring)
+        yield self._repair(*nearby.crowd(hosts=50))
+        if is_closed:
+            yield self._try(*self._members(rings[-1]), share=1)
         for part in parts:
             yield self._try_part(*part)
+
+    def _repair(self, pool: Ints, others: Mapping[int, Demand]) -> Rearrangement | NoSolution:
+        fleet, demands = self._fleet, [*self._demands, *others.values()]
+        holds = self._holds_during(demands)
+        fixed = _without(holds.where(fleet.mask(pool)[holds.host]), others)
+        placed = repair(fleet, pool, fixed, demands, self._budget, _SHARE)
+        if placed is None:
+            return NoSolution.UNKNOWN
+        found = self._plan(holds, others, placed)
+        if not isinstance(found, Rearrangement):
+            return found
+        # Among the hosts that it touched, the program can tell which moves were needless.
+        own = [
+            Member(demand, fleet.mask([*demand.held, *slots]), cost=0)
+            for demand, slots in zip(self._demands, found.own, strict=True)
+        ]
+        movers = {
+            owner: Member(move.demand, fleet.mask([*move.demand.held, *move.slots]), cost=1)
+            for owner, move in found.moves.items()
+        }
+        return _fewest_moves(found, self._try_part(own, movers))
 
     def _is_ruled_out(self) -> bool:
         fleet, demands = self._fleet, self._demands
@@ -238,22 +259,36 @@ class _Search:
         self, own: Sequence[Member], others: Mapping[int, Member], share: float
     ) -> Rearrangement | NoSolution:
         members = [*own, *map(_in_play, others.values())]
-        start = min(each.demand.start for each in members)
-        holds = self._usage.within(start, max(each.demand.until for each in members))
+        holds = self._holds_during([each.demand for each in members])
         is_fixed = np.logical_or.reduce([each.hosts for each in members])[holds.host]
         for owner, member in others.items():
             is_fixed &= (holds.owner != owner) | ~member.hosts[holds.host]
         placed = solve(self._fleet, holds.where(is_fixed), members, self._budget, share)
         if isinstance(placed, NoSolution):
             return placed
-        moves = {}
-        for (owner, member), slots in zip(others.items(), placed[len(own) :], strict=True):
-            held = member.demand.held
-            slots |= {host: count for host, count in held.items() if not member.hosts[host]}
-            if slots != held:
-                moves[owner] = Move(member.demand, slots)
-        usage = Usage.of(_without(holds, moves))
-        return _polished(self._fleet, usage, self._demands, moves, placed[: len(own)])
+        for member, slots in zip(others.values(), placed[len(own) :], strict=True):
+            slots |= {host: n for host, n in member.demand.held.items() if not member.hosts[host]}
+        return self._plan(holds, {owner: each.demand for owner, each in others.items()}, placed)
+
+    def _plan(
+        self, holds: Holds, others: Mapping[int, Demand], placed: Sequence[Slots]
+    ) -> Rearrangement | NoSolution:
+        own, theirs = placed[: len(self._demands)], placed[len(self._demands) :]
+        moves = {
+            owner: Move(demand, slots)
+            for (owner, demand), slots in zip(others.items(), theirs, strict=True)
+            if slots != demand.held
+        }
+        return _polished(self._fleet, Usage.of(_without(holds, moves)), self._demands, moves, own)
+
+    def _holds_during(self, demands: Sequence[Demand]) -> Holds:
+        start, until = min(each.start for each in demands), max(each.until for each in demands)
+        return self._usage.within(start, until)
+
+
+def _fewest_moves(*outcomes: Rearrangement | NoSolution) -> Rearrangement | NoSolution:
+    found = [each for each in outcomes if isinstance(each, Rearrangement)]
+    return min(found, key=lambda each: each.slots_moved) if found else NoSolution.UNKNOWN
 
 
 def _in_play(member: Member) -> Member:
@@ -289,5 +324,9 @@ def _polished(
         placed[index] = (demand, picked[0])
     return Rearrangement(
         own=[slots for _, slots in placed[len(moves) :]],
-        moves={owner: Move(*pair) for owner, pair in zip(moves, placed, strict=False)},
+        moves={
+            owner: Move(demand, slots)
+            for owner, (demand, slots) in zip(moves, placed, strict=False)
+            if slots != demand.held
+        },
     )

@@ -58,7 +58,7 @@ class Series:
         entering = _places(self.key, np.maximum(self.time - seconds + 1, 0))
         edges = np.concatenate([places, entering])
         order = np.argsort(edges, kind="stable")
-        edges, first = edges[order], np.cumsum(order < len(places))
+        edges, first = edges[order], np.cumsum(order < len(places), dtype=np.int64)
         last = np.arange(1, len(edges) + 1) - first
         # Before a key's first row lies the last row of another key, and that is 0 as well.
         lowest = _lowest_between(np.append(0, self.level), first, np.maximum(first, last))
@@ -96,4 +96,5 @@ def _lowest_between(values: Ints, first: Ints, last: Ints) -> Ints:
         table[power, -half:] = 0
         np.minimum(table[power - 1, :-half], table[power - 1, half:], out=table[power, :-half])
     row = powers * len(values)
-    return np.minimum(table.take(row + first), table.take(row + last + 1 - (1 << powers)))
+    lowest: Ints = np.minimum(table.take(row + first), table.take(row + last + 1 - (1 << powers)))
+    return lowest

@@ -204,6 +204,21 @@ def test_the_ways_for_large_ledgers_are_right_or_undecided(monkeypatch, most_var
     assert "missed" not in seen or most_variables < 10_000
 
 
+def test_the_local_search_alone_is_right_and_finds_most(monkeypatch):
+    monkeypatch.setattr(rearrange, "solve", lambda *_, **__: NoSolution.UNKNOWN)
+    found = Counter()
+
+    def local_search(case):
+        if place(case.fleet, case.usage, case.demands) is None and case.fewest_moves():
+            outcome = case.admit()
+            assert outcome is not NoSolution.IMPOSSIBLE
+            found[outcome is not NoSolution.UNKNOWN] += 1
+            yield "missed" if outcome is NoSolution.UNKNOWN else "found"
+
+    occurrences(local_search, share=0.4)
+    assert found[True] > 3 * found[False]
+
+
 def test_with_rearranging_off_a_refusal_is_proven_only_if_no_move_would_help():
     def no_moves(case):
         outcome = case.admit(may_move=False)

@@ -1,12 +1,14 @@
 """Pending reservations move to make room, and only when they may."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from threading import Event
 
 import pytest
 
 from blazarlite.drivers.protocol import BrokenHosts
-from blazarlite.planner.solver import IntegerProgram, NoSolution
+from blazarlite.planner.budget import Budget
+from blazarlite.planner.solver import IntegerProgram
 from tests.support import (
     add_host,
     add_hosts,
@@ -118,7 +120,7 @@ def test_with_rearranging_off_only_a_hopeless_refusal_is_proven(other, member):
 
 
 def test_a_search_that_is_cut_short_proves_nothing(other, member, monkeypatch):
-    monkeypatch.setattr(IntegerProgram, "solve", lambda *_, **__: NoSolution.UNKNOWN)
+    monkeypatch.setattr(Budget, "solver_turn", lambda _: nullcontext(False))
     assert not is_proven(try_book(member, "11:00", "12:00", ONLY_H1))
     competing = try_book(member, "13:00", "14:00", *[instance(vcpus=5)] * 3)
     assert not is_proven(competing)

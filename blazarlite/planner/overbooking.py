@@ -61,6 +61,11 @@ class Overbooking:
             self._unchecked.remove(row)
         return None
 
+    def sore_instants(self) -> Ints:
+        """Those at which it has had to work hardest, in that order."""
+        stress = (self._weight - 1).sum(axis=(0, 2))
+        return self.instants[np.argsort(-stress, kind="stable")[: np.count_nonzero(stress)]]
+
     def stress(self, row: int) -> None:
         """An excess that no move relieves grows dearer, until moving it elsewhere pays."""
         self._weight[row] += self._load[row] > 1 + ROUNDING

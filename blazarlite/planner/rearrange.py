@@ -14,17 +14,18 @@ from blazarlite.planner.demand import Demand
 from blazarlite.planner.diff import diff
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.movables import Movables
-from blazarlite.planner.neighbourhood import Neighbourhoods
+from blazarlite.planner.neighbourhood import Neighbourhoods, Part
 from blazarlite.planner.placement import first_unseated, imagined, may_hold, place
 from blazarlite.planner.program import Member, solve
-from blazarlite.planner.repair import repair
+from blazarlite.planner.repair import Unrepaired, repair
 from blazarlite.planner.seating import Seating
 from blazarlite.planner.solver import NoSolution
 from blazarlite.planner.totals import exceeds_room, exceeds_totals
-from blazarlite.planner.usage import Holds, Usage
+from blazarlite.planner.usage import FOREVER, Holds, Usage
 
 _QUICK_VARIABLES = 1_000
 _MOST_VARIABLES = 10_000
+_SMALLEST_CORE, _LARGEST_CORE = 30, 200
 _FEW_MOVES = 3
 _SHARE = 0.4
 """Of the time that is left, for a solve that may not be the last."""
@@ -131,6 +132,7 @@ class _Search:
     ) -> None:
         self._fleet, self._movables, self._demands, self._budget = fleet, movables, demands, budget
         self._usage = movables.usage
+        self._sore_instants: Sequence[int] = ()
         self._window = (demands[0].start, max(each.until for each in demands))
 
     def run(self, may_move: bool) -> Rearrangement | NoSolution:
@@ -155,30 +157,48 @@ class _Search:
         is_closed = bool(rings) and self._movables.owners(*rings[-1].span) == list(rings[-1].movers)
         if is_closed and self._variables(len(rings[-1].movers)) <= _QUICK_VARIABLES:
             # Small enough to find the fewest moves of all.
-            exact = self._try(*self._members(rings[-1]), _SHARE)
+            exact = self._try(*self._members(rings[-1].movers), _SHARE)
             yield exact if exact is NoSolution.IMPOSSIBLE else _fewest_moves(first, exact)
         yield first
         if rings:
-            yield self._disprove(rings[0])
+            yield self._disprove(rings[0].movers)
         yield self._try_part(*next(parts))
-        repaired = self._repair(*nearby.crowd(hosts=20))
+        repaired = self._repair(*nearby.crowd(hosts=20), _SHARE / 3)
         if rings and (not isinstance(repaired, Rearrangement) or repaired.slots_moved > _FEW_MOVES):
-            repaired = _fewest_moves(repaired, self._try(*self._members(rings[0]), _SHARE / 2))
+            repaired = _fewest_moves(
+                repaired, self._try(*self._members(rings[0].movers), _SHARE / 4)
+            )
         yield repaired
-        for ring in rings[1:]:
-            yield self._disprove(ring)
-        yield self._repair(*nearby.crowd(hosts=50))
+        for core in self._cores():
+            yield self._disprove(core)
+        yield self._repair(*nearby.crowd(hosts=50), 2 * _SHARE)
         if is_closed:
-            yield self._try(*self._members(rings[-1]), share=1)
+            yield self._try(*self._members(rings[-1].movers), share=1)
         for part in parts:
             yield self._try_part(*part)
 
-    def _repair(self, pool: Ints, others: Mapping[int, Demand]) -> Rearrangement | NoSolution:
+    def _cores(self) -> Iterator[dict[int, Demand]]:
+        """More and more of what overlaps the request or the instants that defeated the repair."""
+        holds = self._usage.within(0, FOREVER)
+        holds = holds.where(self._movables.may_move(holds))
+        owners, enough = set(self._movables.owners(*self._window)), _SMALLEST_CORE
+        for count, instant in enumerate(self._sore_instants, start=1):
+            owners.update(holds.owner[holds.overlapping(instant, instant + 1)].tolist())
+            if self._variables(len(owners)) > _MOST_VARIABLES or enough > _LARGEST_CORE:
+                return
+            if len(owners) >= enough or count == len(self._sore_instants):
+                yield self._movables.demands(sorted(owners), 0, FOREVER)
+                enough = len(owners) * 2
+
+    def _repair(
+        self, pool: Ints, others: Mapping[int, Demand], share: float
+    ) -> Rearrangement | NoSolution:
         fleet, demands = self._fleet, [*self._demands, *others.values()]
         holds = self._holds_during(demands)
         fixed = _without(holds.where(fleet.mask(pool)[holds.host]), others)
-        placed = repair(fleet, pool, fixed, demands, self._budget, _SHARE)
-        if placed is None:
+        placed = repair(fleet, pool, fixed, demands, self._budget, share)
+        if isinstance(placed, Unrepaired):
+            self._sore_instants = placed.sore_instants
             return NoSolution.UNKNOWN
         found = self._plan(holds, others, placed)
         if not isinstance(found, Rearrangement):
@@ -235,16 +255,16 @@ class _Search:
     def _variables(self, movers: int) -> int:
         return (movers + len(self._demands)) * int(self._fleet.sound.sum())
 
-    def _members(self, ring: _Ring) -> tuple[list[Member], dict[int, Member]]:
+    def _members(self, movers: Mapping[int, Demand]) -> Part:
         everywhere = np.ones(self._fleet.length, dtype=bool)
         own = [Member(each, everywhere, cost=0) for each in self._demands]
-        return own, {owner: Member(each, everywhere, cost=1) for owner, each in ring.movers.items()}
+        return own, {owner: Member(each, everywhere, cost=1) for owner, each in movers.items()}
 
-    def _disprove(self, ring: _Ring) -> NoSolution:
-        """If it fails with the pending leases beyond the ring gone, moving them cannot help."""
-        own, others = self._members(ring)
+    def _disprove(self, movers: Mapping[int, Demand]) -> NoSolution:
+        """If it fails even with all other movable bookings gone, moving those cannot help."""
+        own, others = self._members(movers)
         members = [replace(each, cost=0) for each in (*own, *others.values())]
-        holds = self._usage.within(*ring.span)
+        holds = self._holds_during([each.demand for each in members])
         fixed = holds.where(~self._movables.may_move(holds))
         relaxed = solve(self._fleet, fixed, members, self._budget, _SHARE)
         return NoSolution.IMPOSSIBLE if relaxed is NoSolution.IMPOSSIBLE else NoSolution.UNKNOWN

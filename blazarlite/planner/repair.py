@@ -27,23 +27,31 @@ _AWAY_COST = 0.01
 _NOWHERE = -1
 
 
+@dataclass(frozen=True)
+class Unrepaired:
+    sore_instants: Sequence[int] = ()
+    """Where the search got stuck, worst first. If there is no room, they are likely to show it."""
+
+
 def repair(
     fleet: Fleet, pool: Ints, fixed: Holds, demands: Sequence[Demand], budget: Budget, share: float
-) -> list[Slots] | None:
+) -> list[Slots] | Unrepaired:
     """Every demand's slots. Only those in the pool move, and `fixed` is what else is on it."""
     instants = np.unique(np.concatenate([[each.start for each in demands], fixed.start]))
     cells = len(pool) * len(instants) * len(fleet.resources)
     if not 0 < cells <= _MOST_CELLS or sum(each.minimum for each in demands) > _MOST_PIECES:
-        return None
+        return Unrepaired()
     stop_at = budget.left() * (1 - share)
     with budget.solver_turn() as has_turn:
         if not has_turn:
-            return None
-        search = _Search(fleet, pool, Overbooking(fleet, pool, fixed, instants), demands)
+            return Unrepaired()
+        overbooking = Overbooking(fleet, pool, fixed, instants)
+        # Seeded by its share, so that a second and longer try does not retrace the first.
+        search = _Search(fleet, pool, overbooking, demands, Random(share))
         for step in range(_STEPS_A_PIECE * len(search.pieces)):
             if budget.left() <= stop_at or not search.step(step):
                 break
-    return search.result()
+    return search.result() or Unrepaired(overbooking.sore_instants().tolist())
 
 
 @dataclass(eq=False)
@@ -62,13 +70,18 @@ class _Piece:
 
 class _Search:
     def __init__(
-        self, fleet: Fleet, pool: Ints, overbooking: Overbooking, demands: Sequence[Demand]
+        self,
+        fleet: Fleet,
+        pool: Ints,
+        overbooking: Overbooking,
+        demands: Sequence[Demand],
+        random: Random,
     ) -> None:
         self._fleet, self._pool, self._overbooking = fleet, pool, overbooking
         self._demands = demands
         self._slots = [Counter[int]() for _ in demands]
         self._constraints: dict[int, Constraints] = {}
-        self._random = Random(0)
+        self._random = random
         self._is_stuck = False
 
         rows = {host: row for row, host in enumerate(pool.tolist())}

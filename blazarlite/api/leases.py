@@ -7,6 +7,7 @@ from flask import Response, request
 
 from blazarlite.api import lease_schemas as schemas
 from blazarlite.api.routing import Blueprint, caller, context, for_writers, header_text, reply
+from blazarlite.errors import InvalidInput
 from blazarlite.services import booking, lease_queries, leases
 from blazarlite.services.preconditions import Idempotency, digest
 
@@ -26,6 +27,14 @@ def _lease_reply(lease: dict[str, Any], status: int = 200) -> Response:
     response = reply(status, lease=lease)
     response.set_etag(digest(lease))
     return response
+
+
+def _idempotency() -> Idempotency | None:
+    key = header_text("Idempotency-Key")
+    try:
+        return Idempotency(key, digest(request.get_json(force=True))) if key else None
+    except RecursionError:
+        raise InvalidInput("body: is nested too deeply") from None
 
 
 def _etags() -> Container[str] | None:
@@ -54,10 +63,8 @@ def create_lease(fields: dict[str, Any], query: dict[str, Any]) -> Response:
 
     All of its reservations are booked, or none, with 409.
     """
-    key = header_text("Idempotency-Key")
-    idempotency = Idempotency(key, digest(request.get_json(force=True))) if key else None
     return _lease_reply(
-        booking.create_lease(context(), caller(), fields, idempotency, query["dry_run"]), 201
+        booking.create_lease(context(), caller(), fields, _idempotency(), query["dry_run"]), 201
     )
 
 

@@ -1,5 +1,7 @@
 """The Flask application."""
 
+from typing import Any
+
 from flask import Blueprint, Flask
 from flask.json.provider import DefaultJSONProvider
 
@@ -12,6 +14,10 @@ MAX_BODY_BYTES = 2**20
 
 class _InOrder(DefaultJSONProvider):
     sort_keys = False
+
+    def dumps(self, obj: Any, **options: Any) -> str:
+        # Views are trees, and looking for cycles slows a long list.
+        return super().dumps(obj, check_circular=False, **options)
 
 
 def build_api(context: Context) -> Flask:

@@ -42,8 +42,14 @@ EVERY_HOST = Combination("and", ())
 
 
 def parse(text: str) -> Filter:
-    # A few long filters must not be able to fill the memory.
-    return _parse_cached(text) if len(text) < 4096 else _parse(text)
+    # Fewer of the long ones are kept, so that they cannot fill the memory.
+    return (_parse_short if len(text) < 4096 else _parse_long if len(text) < 2**16 else _parse)(
+        text
+    )
+
+
+def mean_the_same(text: str, other: str) -> bool:
+    return text == other or parse(text) == parse(other)
 
 
 def all_of(*filters: Filter) -> Filter:
@@ -72,7 +78,8 @@ def _parse(text: str) -> Filter:
     return EVERY_HOST if document in (None, []) else _Parser().term(document, depth=1)
 
 
-_parse_cached = lru_cache(maxsize=1024)(_parse)
+_parse_short = lru_cache(maxsize=1024)(_parse)
+_parse_long = lru_cache(maxsize=64)(_parse)
 
 
 class _Parser:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from sqlalchemy import select
 
 from blazarlite.config import seconds
+from blazarlite.errors import InvalidInput
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
@@ -21,6 +22,7 @@ from blazarlite.services.demands import demand_of, present_demand, with_tagged_h
 from blazarlite.services.healing import unfinished
 from blazarlite.services.holding import hold, usage_without
 from blazarlite.services.ledger import changing
+from blazarlite.services.limits import MAX_LEASE_HOSTS
 from blazarlite.store.models import Lease, Reservation
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Writing
@@ -83,6 +85,10 @@ def _admit(
     )
     if not placed:
         raise NoRoom(request, tx, usage)
+    if sum(map(len, placed)) > MAX_LEASE_HOSTS:
+        raise InvalidInput(
+            f"reservations: would hold more than {MAX_LEASE_HOSTS} hosts between them"
+        )
     return placed
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from blazarlite.config import seconds
@@ -25,6 +25,11 @@ from blazarlite.store.spec import Spec
 from blazarlite.store.transaction import Writing
 
 _EARLIEST_TRIES = 100
+
+
+class _Found(NamedTuple):
+    start: int
+    may_move_others: bool
 
 
 def create_lease(
@@ -60,12 +65,14 @@ def _book_earliest(
                     return lease_view(tx, earlier)
                 openings = Openings(context, tx, caller, fields)
             start = openings.first()
-            # With no window, trying the first start allowed gives the explanation.
-            book = partial(_book, context, caller, fields, idempotency, start or openings.earliest)
+            # With no window, moving others may still make room at the first start allowed.
+            found = _Found(start or openings.earliest, may_move_others=start is None)
+            book = partial(_book, context, caller, fields, idempotency, found)
             try:
                 return with_room(context, book, dry_run)
-            except NoRoom:
+            except NoRoom as refusal:
                 if start is None:
+                    refusal.proven &= not openings.has_untried_starts()
                     raise
     raise ServiceUnavailable("Others kept taking the earliest window.")
 
@@ -75,7 +82,7 @@ def _book(
     caller: Caller,
     fields: Mapping[str, Any],
     idempotency: Idempotency | None,
-    found_start: int | None,
+    found: _Found | None,
     tx: Writing,
     admit: Admit,
 ) -> View:
@@ -83,8 +90,8 @@ def _book(
         return lease_view(tx, earlier)
     if "offer" in fields:
         fields = {**fields, **offered_fields(tx, caller, fields["offer"])}
-    if found_start:
-        fields = {**fields, "start_date": When(max(found_start, tx.now))}
+    if found:
+        fields = {**fields, "start_date": When(max(found.start, tx.now))}
     settings = context.settings.leases
     dates = new_dates(fields, tx.now, seconds(settings.before_end_minutes))
     specs = new_specs(fields["reservations"], caller.hidden(tx.private_keys), settings)
@@ -92,7 +99,7 @@ def _book(
         with_tagged_hosts(tx, demand_of(spec, dates.start, dates.end), caller.project_id)
         for spec in specs
     ]
-    placed = admit(Request(demands, may_move_others=not found_start))
+    placed = admit(Request(demands, may_move_others=not found or found.may_move_others))
 
     lease = _new_lease(tx, caller, fields["name"], dates, specs)
     lease.idempotency_key, lease.request_digest = idempotency or (None, None)

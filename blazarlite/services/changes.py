@@ -1,10 +1,9 @@
 """Describing one step to the driver."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from blazarlite.drivers import Change
-from blazarlite.services.aggregates import Occupancy
+from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.steps import Action, Step
 from blazarlite.services.views import View, bound_host_view
 from blazarlite.store.models import Binding, BindingState, Reservation
@@ -40,11 +39,14 @@ def describe(
             bound_host_view(tx.fleet, each, count, reservation.spec)
             for each, count in slots.items()
         ],
-        others=_others(tx, occupancy, slots),
+        others=[],
         generation=reservation.lease.generation,
         reason=reason,
     )
-    return Step(action, reservation.id, {each.host_id: slots[each] for each in subject}, change)
+    about = {each.host_id: slots[each] for each in subject}
+    return Step(
+        action, reservation.id, about, change, [occupancy.occupants(each.host_id) for each in slots]
+    )
 
 
 def host_names(tx: Reading, bindings: Iterable[Binding]) -> list[str]:
@@ -58,21 +60,3 @@ def _ran_to_end(tx: Reading, binding: Binding) -> bool:
         each.host_id == binding.host_id and each.end_at == reservation.lease.end_at <= tx.now
         for each in reservation.allocations
     )
-
-
-def _others(tx: Reading, occupancy: Occupancy, bindings: Iterable[Binding]) -> list[View]:
-    hosts = defaultdict(list)
-    for binding in bindings:
-        for other in occupancy.others(binding.reservation, binding.host_id):
-            view = bound_host_view(tx.fleet, other, other.slots, other.reservation.spec)
-            hosts[other.reservation].append(view)
-    return [
-        {
-            "id": other.uuid,
-            "lease_id": other.lease.uuid,
-            "project_id": other.lease.project_id,
-            "user_id": other.lease.user_id,
-            "hosts": views,
-        }
-        for other, views in hosts.items()
-    ]

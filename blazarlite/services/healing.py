@@ -13,7 +13,7 @@ from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
 from blazarlite.services.demands import present_demand, with_tagged_hosts
 from blazarlite.services.holding import hold, usage_without, wake, working_slots
-from blazarlite.store.models import Allocation, FailedBy, Host, Lease, Reservation
+from blazarlite.store.models import Allocation, BindingState, FailedBy, Host, Lease, Reservation
 from blazarlite.store.queries import among, is_live
 from blazarlite.store.transaction import Writing
 
@@ -33,7 +33,12 @@ def fail_hosts(
     for host in changed:
         host.failures = {**host.failures, cause: reasons[host.id]}
     if not changed:
-        return Healed()
+        # A repeat reports what is still missing, in case the first reply was lost.
+        were_there = select(Allocation.reservation_id).where(among(Allocation.host_id, reasons))
+        short = Reservation.owed.is_(True) & Reservation.missing_resources
+        return Healed(
+            missing=unfinished(tx, short & Reservation.id.in_(were_there)) if hosts else ()
+        )
     tx.hosts_changed(changed)
     affected = holders_of(tx, reasons)
     _wake_bound_leases(tx, reasons)
@@ -123,7 +128,11 @@ def _mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) 
 
 
 def _slots_to_keep(tx: Writing, settings: Settings, reservation: Reservation) -> Slots:
-    at_work = {binding.host_id for binding in reservation.bindings if binding.confirmed}
+    at_work = {
+        binding.host_id
+        for binding in reservation.bindings
+        if binding.confirmed and binding.state != BindingState.RELEASING
+    }
     kept = {}
     for host_id, slots in reservation.held(tx.now).items():
         failed_by = tx.fleet.hosts[host_id].failed_by

@@ -17,7 +17,7 @@ from blazarlite.services.lease_queries import find_lease_to_change
 from blazarlite.services.ledger import changing
 from blazarlite.services.preconditions import require_match
 from blazarlite.services.refusals import refusal_for
-from blazarlite.services.specs import changed_spec, same_kind_of_slots
+from blazarlite.services.specs import changed_spec, require_filters_within_limit, same_kind_of_slots
 from blazarlite.services.views import View, lease_view
 from blazarlite.store.models import EventStatus, Lease, Reservation
 from blazarlite.store.spec import Spec
@@ -73,6 +73,8 @@ def _changed_specs(lease: Lease, fields: Mapping[str, Any], hidden: frozenset[st
             raise InvalidInput(f"{where}.id: is given twice")
         seen.add(uuid)
         specs[uuid] = changed_spec(specs[uuid], change, where, hidden)
+    if seen:
+        require_filters_within_limit(specs.values())
     return list(specs.values())
 
 
@@ -115,7 +117,7 @@ def _changed_demand(tx: Writing, reservation: Reservation, spec: Spec, dates: Da
     is_inside = lease.start_at <= dates.start and dates.end <= lease.end_at
     if is_same_kind and is_inside and minimum <= old.minimum + old.standby:
         # Asking for no more than before must not fail because slots are owed.
-        minimum = min(minimum, count)
+        minimum = min(minimum, max(count, spec.minimum if spec.minimum > old.minimum else 0))
     if is_active and spec.maximum == old.maximum:
         maximum = max(minimum, count + spec.standby - old.standby)
     demand = replace(demand, minimum=minimum, maximum=maximum, held=held, anchored=is_active)

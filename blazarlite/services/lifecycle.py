@@ -8,9 +8,9 @@ from uuid import uuid4
 from sqlalchemy import ColumnElement, select, update
 
 from blazarlite.errors import ServiceUnavailable
-from blazarlite.services.aggregates import Occupancy
 from blazarlite.services.context import Context
 from blazarlite.services.ledger import changing
+from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.outcomes import record
 from blazarlite.services.reconcile import WAITING_RECHECK_SECONDS, Reconcile
 from blazarlite.services.steps import Action, Job

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from blazarlite.planner.earliest import Starts
+from blazarlite.planner.usage import Usage
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.demands import demand_of
@@ -29,6 +30,11 @@ class Openings:
 
     def first(self, not_before: int = 0) -> int | None:
         return self._starts.first(max(not_before, self.earliest), self._latest)
+
+    def has_untried_starts(self) -> bool:
+        """Whether moving other bookings might make room at a later start than the first."""
+        on_empty_fleet = Starts(self._fleet, Usage(), self._demands, self._budget)
+        return on_empty_fleet.first(self.earliest + 1, self._latest) is not None
 
     @cached_property
     def _starts(self) -> Starts:

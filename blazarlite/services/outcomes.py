@@ -28,6 +28,7 @@ _LONGEST_PAUSE_SECONDS = 60
 
 def record(tx: Writing, settings: Settings, lease: Lease, job: Job) -> None:
     reservations = {each.id: each for each in lease.reservations}
+    failed_binds = []
     for step in job.steps:
         if step.was_abandoned:
             continue
@@ -37,7 +38,7 @@ def record(tx: Writing, settings: Settings, lease: Lease, job: Job) -> None:
             if job.before_end_round == lease.before_end_round:
                 _warned(tx, settings, reservation, step)
         elif step.action == Action.BIND and step.error:
-            _bind_failed(tx, settings, reservation, bindings, step)
+            failed_binds.append((reservation, bindings, step))
         elif step.action == Action.BIND:
             _bound(reservation, bindings, step)
         elif step.error:
@@ -45,7 +46,9 @@ def record(tx: Writing, settings: Settings, lease: Lease, job: Job) -> None:
         else:
             _released(tx, settings, reservation, bindings)
     binds = [step for step in job.steps if step.action == Action.BIND]
-    if binds and not any(step.error for step in binds):
+    if failed_binds:
+        _binds_failed(tx, settings, lease, failed_binds)
+    elif binds and not any(step.error for step in binds):
         lease.blames = 0
 
 
@@ -66,33 +69,42 @@ def _bound(reservation: Reservation, bindings: Sequence[Binding], step: Step) ->
         binding.forget_failures()
 
 
-def _bind_failed(
+def _binds_failed(
     tx: Writing,
     settings: Settings,
-    reservation: Reservation,
-    bindings: Sequence[Binding],
-    step: Step,
+    lease: Lease,
+    failed: Sequence[tuple[Reservation, Sequence[Binding], Step]],
 ) -> None:
-    lease = reservation.lease
+    """All of one job's together: a broken host counts once, however many reservations meet it."""
     # Running work is never given up: an active lease goes on trying until its end.
     may_give_up = lease.status == LeaseStatus.STARTING and not lease.is_over(tx.now)
-    blamed = [each.host_id for each in reservation.bindings if _is_blamed(tx, each, step)]
-    reasons = dict.fromkeys(blamed, "a bind failed on this host")
-    if blamed and lease.blames < MAX_REPLACEMENTS:
-        lease.blames += 1
-        held_before = sum(reservation.held(tx.now).values())
+    may_replace = lease.blames < MAX_REPLACEMENTS
+    reasons: dict[int, str] = {}
+    blame = fatal = None
+    for reservation, bindings, step in failed:
+        if blamed := [each.host_id for each in reservation.bindings if _is_blamed(tx, each, step)]:
+            reasons |= dict.fromkeys(blamed, "a bind failed on this host")
+            blame = step.error
+        if not (blamed and may_replace):
+            for binding in bindings:
+                _back_off(tx, binding, step)
+            if blamed or any(_is_out_of_retries(tx, settings, each) for each in bindings):
+                fatal = step.error
+    if fatal and may_give_up:
+        _give_up(tx, lease, fatal)
         fail_hosts(tx, settings, reasons, FailedBy.BIND)
-        held = sum(reservation.held(tx.now).values())
-        if may_give_up and held < min(held_before, reservation.spec.minimum):
-            lease.stranded_by = step.error
+    elif blame and may_replace:
+        lease.blames += 1
+        needed = {each: min(_count(tx, each), each.spec.minimum) for each in lease.reservations}
+        fail_hosts(tx, settings, reasons, FailedBy.BIND)
+        if may_give_up and any(_count(tx, each) < count for each, count in needed.items()):
+            lease.stranded_by = blame
             if not settings.planner.rearrange:
                 give_up_if_stranded(tx, lease)
-        return
-    for binding in bindings:
-        _back_off(tx, binding, step)
-    if may_give_up and (blamed or any(_is_out_of_retries(tx, settings, b) for b in bindings)):
-        _give_up(tx, lease, str(step.error))
-        fail_hosts(tx, settings, reasons, FailedBy.BIND)
+
+
+def _count(tx: Writing, reservation: Reservation) -> int:
+    return sum(reservation.held(tx.now).values())
 
 
 def give_up_if_stranded(tx: Writing, lease: Lease) -> None:

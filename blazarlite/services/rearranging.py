@@ -1,10 +1,10 @@
 """Moving pending reservations to make room for slots that are owed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
 from blazarlite.planner.budget import Budget
 from blazarlite.services.admission import Admit, NoRoom, Request, with_room
@@ -22,33 +22,45 @@ _AFTER_UNPROVEN_SECONDS = 300
 
 
 def rearrange_for_owed(context: Context, only: Collection[str] | None = None) -> set[str]:
-    """Active ones first, for as long as one search may take. Returns the ids that gained."""
+    """For as long as one search may take. Returns the ids of the reservations that gained.
+
+    Every working slot comes before any standby, and active reservations before pending ones.
+    """
     if not context.settings.planner.rearrange:
         return set()
+    budget, gained, is_first = context.budget(), set[str](), True
+    for with_standby in (False, True):
+        for reservation_id, uuid in _due(context, with_standby):
+            if not is_first and not budget.left():
+                return gained
+            if only is None or uuid in only:
+                is_first = False
+                if _make_room(context, reservation_id, with_standby, budget):
+                    gained.add(uuid)
+    return gained
+
+
+def _due(context: Context, with_standby: bool) -> Sequence[Row[int, str]]:
     with context.database.read() as tx:
-        due = tx.session.execute(
+        due = (
             select(Reservation.id, Reservation.uuid)
             .join(Lease)
             .where(Reservation.owed.is_(True), Reservation.rearrange_at <= tx.now)
             .where(Lease.end_at > tx.now)
             .order_by(Lease.start_at, Reservation.id)
+        )
+        return tx.session.execute(
+            due if with_standby else due.where(Reservation.missing_resources)
         ).all()
-    budget, gained = context.budget(), set()
-    for index, (reservation_id, uuid) in enumerate(due):
-        if index and not budget.left():
-            break
-        if (only is None or uuid in only) and _make_room(context, reservation_id, budget):
-            gained.add(uuid)
-    return gained
 
 
-def _make_room(context: Context, reservation_id: int, budget: Budget) -> bool:
+def _make_room(context: Context, reservation_id: int, with_standby: bool, budget: Budget) -> bool:
     """For all that is owed or, failing that, for one slot after another."""
     had_all_the_time = budget.left() > context.settings.planner.rearrange_seconds / 2
     gained, one_by_one = False, False
     while True:
         try:
-            attempt = partial(_top_up, reservation_id, one_by_one)
+            attempt = partial(_top_up, reservation_id, with_standby, one_by_one)
             if not with_room(context, attempt, budget=budget):
                 return gained
             gained = True
@@ -63,16 +75,20 @@ def _make_room(context: Context, reservation_id: int, budget: Budget) -> bool:
                 return gained
 
 
-def _top_up(reservation_id: int, one_by_one: bool, tx: Writing, admit: Admit) -> bool:
+def _top_up(
+    reservation_id: int, with_standby: bool, one_by_one: bool, tx: Writing, admit: Admit
+) -> bool:
     """False if there is nothing to top up."""
     for reservation in unfinished(tx, Reservation.id == reservation_id):
         demand = present_demand(tx, reservation)
         count = sum(demand.held.values())
+        wanted = demand.minimum if with_standby else reservation.spec.minimum
         if count >= demand.minimum:
-            # It is waiting for a host of its own to recover.
+            # If it is still owed, it waits for a host of its own to recover.
             reservation.rearrange_at = None
+        if count >= wanted:
             return False
-        target = count + 1 if one_by_one else demand.minimum
+        target = count + 1 if one_by_one else wanted
         demand = replace(demand, minimum=target, maximum=target)
         demand = with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation_id])
         [slots] = admit(Request([demand], own=[reservation]))

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from blazarlite.services.aggregates import Occupancy
 from blazarlite.services.changes import describe, host_names
+from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.steps import Action, Step
 from blazarlite.services.views import View, lease_view
 from blazarlite.store.models import (
@@ -90,18 +90,17 @@ class Reconcile:
         """The host enters the aggregate before the driver hears of it. False if it must wait."""
         if binding and binding.state == BindingState.RELEASING:
             return False
-        grows = binding is None or slots > binding.slots
-        if grows and not self._occupancy.has_room(reservation, host_id, slots):
+        more = slots - (binding.slots if binding else 0)
+        if more > 0 and not self._occupancy.has_room(reservation, host_id, more):
             return False
         if binding is None:
             binding = Binding(host_id=host_id, slots=0, devices={}, confirmed=False)
             binding.forget_failures()
             reservation.bindings.append(binding)
-            self._occupancy.add(binding)
-        devices = self._occupancy.number(reservation, host_id, slots, binding.devices)
+        devices = self._occupancy.number(binding, slots)
         if (slots, devices) != (binding.slots, binding.devices):
             # Slots that it gives up stay counted until the driver has taken them back.
-            binding.slots, binding.devices = max(slots, binding.slots), devices
+            self._occupancy.assign(binding, max(slots, binding.slots), devices)
             binding.state = BindingState.BINDING
         return True
 

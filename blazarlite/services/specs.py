@@ -1,6 +1,6 @@
 """From a reservation's fields to its spec."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ from blazarlite.config import LeaseSettings, seconds
 from blazarlite.errors import InvalidInput
 from blazarlite.planner import filters
 from blazarlite.planner.resources import SIZES
+from blazarlite.services.limits import MAX_LEASE_FILTER_TEXT
 from blazarlite.store.spec import INSTANCE, WHOLE_HOST, Spec
 
 _ONLY_FOR = {INSTANCE: ("amount", *SIZES, "resources", "affinity"), WHOLE_HOST: ("min", "max")}
@@ -60,7 +61,7 @@ def changed_spec(old: Spec, fields: Mapping[str, Any], where: str, hidden: froze
     if fields.get("before_end") is not None:
         changes["before_end"] = fields["before_end"]
     for name in _FILTERS:
-        if name in fields and filters.parse(fields[name]) != filters.parse(getattr(old, name)):
+        if name in fields and not filters.mean_the_same(fields[name], getattr(old, name)):
             changes[name] = fields[name]
     spec = replace(
         (_changed_hosts if old.whole else _changed_instances)(old, fields, where), **changes
@@ -69,7 +70,7 @@ def changed_spec(old: Spec, fields: Mapping[str, Any], where: str, hidden: froze
 
     # What was written earlier keeps its meaning, whatever has become private since.
     rewritten = [name for name in _NAMING_KEYS if getattr(spec, name) != getattr(old, name)]
-    if not rewritten:
+    if not rewritten or not (hidden or old.hidden_keys):
         return spec
     new_keys = keys_named(spec, *rewritten)
     still_hidden = keys_named(spec).intersection(old.hidden_keys) - new_keys
@@ -111,10 +112,26 @@ def extra_resources(size: Mapping[str, int]) -> dict[str, int]:
 def same_kind_of_slots(old: Spec, new: Spec) -> bool:
     """True if the specs differ at most in their counts and in what no host has to meet."""
     free = ("minimum", "maximum", "standby", "hidden_keys", *_SOFT)
-    hard_keys = keys_named(new, *_FILTERS, "spread_by", "pack_by")
-    return old == replace(new, **{name: getattr(old, name) for name in free}) and (
-        hard_keys.intersection(old.hidden_keys) == hard_keys.intersection(new.hidden_keys)
+    differently_hidden = set(old.hidden_keys) ^ set(new.hidden_keys)
+    if differently_hidden and differently_hidden & keys_named(
+        new, *_FILTERS, "spread_by", "pack_by"
+    ):
+        return False
+    return old == replace(new, **{name: getattr(old, name) for name in free})
+
+
+def require_filters_within_limit(specs: Iterable[Spec]) -> None:
+    """One body holds no more, but one update after another could add up."""
+    texts = (
+        text
+        for spec in specs
+        for text in (
+            *(getattr(spec, name) for name in _FILTERS),
+            *(p["filter"] for p in spec.prefer),
+        )
     )
+    if sum(map(len, texts)) > MAX_LEASE_FILTER_TEXT:
+        raise InvalidInput("reservations: a lease's filters may be 1 MiB in all")
 
 
 def filter_of(spec: Spec) -> filters.Filter:

@@ -1,8 +1,11 @@
 """The driver calls that one reconcile of a lease makes, outside any transaction."""
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import chain
+from typing import Any, NamedTuple
 
 from blazarlite.drivers import BrokenHosts, Cancelled, Change, Driver, DriverError
 from blazarlite.planner.arrays import Slots
@@ -19,6 +22,16 @@ class Action(Enum):
     """The release of a failed host, for which nothing else waits."""
 
 
+class Occupant(NamedTuple):
+    """A reservation that is bound on a host."""
+
+    id: str
+    lease_id: str
+    project_id: str
+    user_id: str
+    host: dict[str, Any]
+
+
 @dataclass
 class Step:
     action: Action
@@ -26,9 +39,22 @@ class Step:
     slots: Slots
     """The hosts that the call is about."""
     change: Change
+    """Still without its `others`."""
+    occupants: Sequence[Sequence[Occupant]]
     error: str | None = None
     was_abandoned: bool = False
     blamed: list[str] = field(default_factory=list)
+
+    def whole_change(self) -> Change:
+        """Put together at the call, as on shared hosts it is too much work for under the lock."""
+        others: dict[str, dict[str, Any]] = {}
+        for each in chain.from_iterable(self.occupants):
+            if each.id not in others:
+                others[each.id] = each._asdict() | {"hosts": []}
+                del others[each.id]["host"]
+            others[each.id]["hosts"].append(each.host)
+        others.pop(self.change.reservation["id"], None)
+        return replace(self.change, others=list(others.values()))
 
 
 @dataclass
@@ -54,7 +80,7 @@ class Job:
             try:
                 if cancelled():
                     raise DriverError("interrupted")
-                calls.get(step.action, driver.on_end)(step.change, cancelled)
+                calls.get(step.action, driver.on_end)(step.whole_change(), cancelled)
             except Exception as error:
                 step.error = one_line(str(error)) or type(error).__name__
                 step.was_abandoned = self.is_abandoned

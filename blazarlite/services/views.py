@@ -36,7 +36,7 @@ def lease_view(tx: Reading, lease: Lease) -> View:
         "updated_at": stamp_text(lease.updated_at),
     }
     shared = {"lease_id": uuid, **stamps}
-    reservations = [_reservation_view(tx, lease, each) | shared for each in lease.reservations]
+    reservations = [_reservation_view(tx, lease, each, shared) for each in lease.reservations]
     events = (
         ("start_lease", start, lease.start_event),
         ("before_end_lease", date_text(lease.before_end_at), lease.before_end_event),
@@ -75,7 +75,7 @@ def _host_view(fleet: Fleet, host_id: int, slots: int, has_started: bool) -> Vie
     return view | {"addresses": dict(host.addresses)} if has_started and host.addresses else view
 
 
-def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation) -> View:
+def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation, shared: View) -> View:
     spec, uuid = reservation.spec, reservation.uuid
     lease_status, has_started = lease.status, lease.start_at <= tx.now
     return {
@@ -89,11 +89,12 @@ def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation) -> Vi
         "server_group_id": None,
         "aggregate_id": reservation.id,
         "hosts": _held_hosts(tx, reservation, has_started),
+        **shared,
     }
 
 
 def _held_hosts(tx: Reading, reservation: Reservation, has_started: bool) -> list[View]:
-    spec = reservation.spec
+    spec, fleet = reservation.spec, tx.fleet
     bound = {
         each.host_id: each for each in reservation.bindings if each.state != BindingState.RELEASING
     }
@@ -101,9 +102,9 @@ def _held_hosts(tx: Reading, reservation: Reservation, has_started: bool) -> lis
     hosts = []
     for host_id, slots in sorted(reservation.held(tx.now).items()):
         if host_id in bound:
-            host = bound_host_view(tx.fleet, bound[host_id], slots, spec)
+            host = bound_host_view(fleet, bound[host_id], slots, spec)
         else:
-            host = _host_view(tx.fleet, host_id, slots, has_started)
+            host = _host_view(fleet, host_id, slots, has_started)
         hosts.append(host if standby is None else host | {"standby": standby[host_id]})
     return hosts
 

@@ -17,8 +17,11 @@ from blazarlite.store.transaction import Reading, Writing
 
 Clock = Callable[[], float]
 
-_CLOCK_STEP_SECONDS = 300
-"""A clock set back by less than this stands still instead, so that nothing starts twice."""
+_CLOCK_STEP_SECONDS = 24 * 3600
+"""A clock set back by up to this stands still instead, so that what has begun stays begun.
+
+A longer step is taken to correct a wrong date, which must not stop time for as long.
+"""
 
 _STALLED_WRITER_SECONDS = 15
 """PostgreSQL ends a write that is idle this long, so that a frozen process blocks nobody."""

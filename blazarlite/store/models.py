@@ -1,6 +1,5 @@
 """The tables. Every time is whole seconds since 1970, UTC, and every window is half-open."""
 
-from collections import Counter
 from enum import StrEnum
 from typing import Any
 
@@ -237,14 +236,14 @@ class Reservation(Retried, Base):
         return spec
 
     def live_allocations(self, now: int) -> list["Allocation"]:
-        return [each for each in self.allocations if each.end_at > max(now, each.start_at)]
+        return [each for each in self.allocations if now < each.end_at > each.start_at]
 
     def held(self, now: int) -> dict[int, int]:
         """Slots by host id, now or at the lease's start."""
-        slots: Counter[int] = Counter()
-        for allocation in self.live_allocations(now):
-            slots[allocation.host_id] += allocation.slots
-        return dict(slots)
+        slots: dict[int, int] = {}
+        for each in self.live_allocations(now):
+            slots[each.host_id] = slots.get(each.host_id, 0) + each.slots
+        return slots
 
 
 class Allocation(Base):

@@ -1,5 +1,8 @@
 """Idempotency-Key on a create, and ETag with If-Match on a change."""
 
+import json
+from bisect import bisect_left
+
 import pytest
 
 from tests.support import (
@@ -126,3 +129,16 @@ def test_access_is_decided_before_the_tag(member, stranger):
     refused(rename(stranger, lease, '"other"'), 403)
     delete(member, lease)
     refused(rename(member, lease, "*"), 404)
+
+
+def test_a_keyed_body_of_any_depth_gets_an_answer(admin):
+    head = json.dumps(lease_body("10:00", "11:00"))[:-1]
+
+    def status_at(depth):
+        body = f'{head}, "events": {"[" * depth}{"]" * depth}}}'
+        key = {"Idempotency-Key": "key-1"}
+        return admin.post("/v1/leases?dry_run=true", data=body, headers=key).status_code
+
+    # The body is read twice, and the second reading gives out a little sooner.
+    too_deep = bisect_left(range(200_000), 400, lo=1, key=status_at)
+    assert {status_at(depth) for depth in range(too_deep - 8, too_deep + 8)} == {201, 400}

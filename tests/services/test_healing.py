@@ -19,6 +19,7 @@ from tests.support import (
     ok,
     on,
     recover,
+    refused,
     run_to,
     set_host,
     show,
@@ -289,3 +290,20 @@ def test_without_heal_active_a_lease_on_a_failed_host_still_ends(box, admin):
     fail(admin, host)
     run_to(box, "12:00")
     assert (status(admin, lease), bound(admin)) == ("TERMINATED", [])
+
+
+def test_failing_a_host_again_still_names_what_is_missing(admin):
+    host, lease = add_host(admin), book(admin, "12:00", "14:00")
+    missing = [lease["reservations"][0]["id"]]
+    assert [fail(admin, host)["missing"] for _ in range(2)] == [missing, missing]
+
+
+def test_a_clock_set_back_revives_nothing(box, admin):
+    hosts, lease = add_hosts(admin, 2), book(admin, "10:00", "14:00")
+    run_to(box, "10:00", "10:30")
+    fail(admin, hosts[0])
+    run_to(box, "09:30")
+    refused(try_update(admin, lease, start_date="13:00"), 400, "start_date")
+    update(admin, lease, end_date="15:00")
+    run_to(box, "11:00")
+    assert bound(admin) == ["h2"]

@@ -28,6 +28,7 @@ from tests.support import (
     run_to,
     set_host,
     show,
+    shown,
     status,
     try_book,
     try_update,
@@ -226,3 +227,39 @@ def test_a_start_whose_host_is_blamed_makes_room(
     run_to(box, "10:00", "10:00:01")
     assert status(admin, lease) == outcome
     assert driver.moves == (["release train h0", "bind train h1"][: 1 if pinned else 2])
+
+
+def test_a_group_gets_its_working_slots_where_its_standby_does_not_fit(box, admin):
+    lost = add_host(admin, "h1", vcpus=3)
+    add_host(admin, "h2", vcpus=2)
+    add_host(admin, "h3", vcpus=1)
+    group = book(admin, "now", "14:00", instance(amount=2, standby=1, affinity=True))
+    blocker = book(admin, "12:00", "13:00", instance())
+    fail(admin, lost)
+    assert (held(admin, group), held(admin, blocker)) == ({"h2": 2}, {"h3": 1})
+
+
+def test_room_is_made_for_working_slots_before_standby(box, admin):
+    hosts = add_hosts(admin, 4)
+    spare = book(admin, "11:00", "14:00", whole(standby=1, **on("h1", "h2", "h4")))
+    needy = book(admin, "12:00", "14:00", whole(**on("h3", "h4")))
+    book(admin, "12:00", "14:00")
+    fail(admin, hosts[1])
+    fail(admin, hosts[2])
+    box.tick()
+    add_host(admin, "h5")
+    box.tick()
+    assert (held(admin, spare), held(admin, needy)) == ({"h1": 1}, {"h4": 1})
+
+
+def test_the_earliest_moves_others_only_when_there_is_no_window(admin):
+    add_hosts(admin, 2)
+    blocker = book(admin, "12:00", "14:00")
+    body = {"name": "sweep", "start_date": "earliest", "duration_seconds": 7200}
+    body |= {"not_before": at("12:00"), "reservations": [whole(**on("h1"))]}
+    later = ok(admin.post("/v1/leases", json=body), 201)["lease"]
+    assert (later["start_date"], held(admin, blocker)) == (shown("14:00"), {"h1": 1})
+    ok(admin.post("/v1/leases", json=body | {"not_after": at("14:00")}), 201)
+    assert held(admin, blocker) == {"h2": 1}
+    assert is_proven(admin.post("/v1/leases", json=body | {"not_after": at("14:00")}))
+    assert not is_proven(admin.post("/v1/leases", json=body | {"not_after": at("15:00")}))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from blazarlite.drivers.protocol import BrokenHosts
+from blazarlite.drivers import BrokenHosts
 from tests.support import (
     add_host,
     add_hosts,
@@ -280,3 +280,24 @@ def test_nothing_waits_for_the_release_of_a_failed_host(box, admin, driver):
     run_to(box, "11:01")
     assert bound(admin) == []
     assert show_host(admin, host)["failed"], "the operator's verdict stands"
+
+
+def test_one_broken_host_counts_once_however_many_reservations_meet_it(box, admin, driver):
+    add_hosts(admin, 2)
+    driver.fail("on_start", BrokenHosts(["h1"]), host="h1")
+    lease = book(admin, "now", "12:00", *[instance()] * 5)
+    box.tick()
+    assert status(admin, lease) == "ACTIVE"
+    assert bound(admin) == ["h2"] * 5
+
+
+def test_a_lease_leaves_a_host_on_which_its_own_release_is_stuck(box, admin, driver):
+    host, lease = add_host(admin), book(admin, "now", "14:00")
+    box.tick()
+    driver.fail("on_end", host="h1")
+    fail(admin, host)
+    box.tick()
+    recover(admin, host)
+    add_host(admin, "h2")
+    run_for(box, 4, minutes=11)
+    assert held(admin, lease) == {"h2": 1}

@@ -12,8 +12,10 @@ from tests.support import (
     delete,
     events,
     everything,
+    fail,
     flags,
     held,
+    host_body,
     instance,
     lease_url,
     no_room,
@@ -265,3 +267,24 @@ def test_what_get_gave_can_be_put_back(box, member, admin, driver, now):
     box.tick()
     assert len(driver.calls) == calls
     assert update(member, lease, **{**before, "name": "renamed"})["name"] == "renamed"
+
+
+def test_a_standby_that_is_owed_cannot_become_a_working_host(admin):
+    hosts, lease = add_hosts(admin, 2), book(admin, "12:00", "14:00", whole(standby=1))
+    fail(admin, hosts[1])
+    no_room(try_amend(admin, lease, min=2, max=2, standby=0))
+
+
+def test_updates_cannot_pile_up_filters_past_the_limit(admin):
+    add_host(admin)
+    lease = book(admin, "12:00", "14:00", instance(), instance())
+    long = on("h1", "x" * 600_000)
+    ok(try_amend(admin, lease, 0, **long))
+    refused(try_amend(admin, lease, 1, **long), 400, "reservations", "1 MiB")
+
+
+def test_a_lease_may_hold_only_so_many_hosts(admin):
+    hosts = [host_body(f"h{number}", vcpus=100) for number in range(201)]
+    ok(admin.post("/v1/os-hosts/bulk", json={"hosts": hosts}))
+    wide = [instance(amount=201, affinity=False)] * 100
+    refused(try_book(admin, "12:00", "14:00", *wide), 400, "reservations", "20000 hosts")

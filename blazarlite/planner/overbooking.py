@@ -14,6 +14,8 @@ from blazarlite.planner.usage import Holds
 Floats = NDArray[np.float64]
 
 ROUNDING = 1e-9
+_GROWTH = 1.3
+_HEAVIEST = 1e6
 
 
 class Overbooking:
@@ -68,4 +70,6 @@ class Overbooking:
 
     def stress(self, row: int) -> None:
         """An excess that no move relieves grows dearer, until moving it elsewhere pays."""
-        self._weight[row] += self._load[row] > 1 + ROUNDING
+        weight, is_over = self._weight[row], self._load[row] > 1 + ROUNDING
+        # By a share too, since a long booking costs hundreds of instants to move.
+        weight[is_over] = np.minimum(weight[is_over] * _GROWTH + 1, _HEAVIEST)

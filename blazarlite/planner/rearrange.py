@@ -169,9 +169,11 @@ class _Search:
                 repaired, self._try(*self._members(rings[0].movers), _SHARE / 4)
             )
         yield repaired
-        for core in self._cores():
-            yield self._disprove(core)
-        yield self._repair(*nearby.crowd(hosts=50), 2 * _SHARE)
+        yield from map(self._disprove, self._cores())
+        # A repair that is slow has mostly started badly, so it starts afresh rather than go on.
+        for hosts, share in ((50, 0.3), (35, 0.5)):
+            yield self._repair(*nearby.crowd(hosts), share)
+        yield from map(self._disprove, self._cores())
         if is_closed:
             yield self._try(*self._members(rings[-1].movers), share=1)
         for part in parts:
@@ -266,7 +268,7 @@ class _Search:
         members = [replace(each, cost=0) for each in (*own, *others.values())]
         holds = self._holds_during([each.demand for each in members])
         fixed = holds.where(~self._movables.may_move(holds))
-        relaxed = solve(self._fleet, fixed, members, self._budget, _SHARE)
+        relaxed = solve(self._fleet, fixed, members, self._budget, _SHARE / 2)
         return NoSolution.IMPOSSIBLE if relaxed is NoSolution.IMPOSSIBLE else NoSolution.UNKNOWN
 
     def _try_part(

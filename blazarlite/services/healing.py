@@ -95,6 +95,8 @@ def flag_shortage(tx: Writing, reservation: Reservation) -> None:
     if missing != reservation.missing_resources:
         reservation.lease.updated_at = tx.now
     reservation.missing_resources = missing
+    if not missing:
+        reservation.stranded_by = None
     reservation.owed = working < spec.minimum + spec.standby
     reservation.rearrange_at = (reservation.rearrange_at or tx.now) if reservation.owed else None
     if reservation.owed and tx.refill_at is None:

@@ -97,19 +97,20 @@ def _binds_failed(
         lease.blames += 1
         needed = {each: min(_count(tx, each), each.spec.minimum) for each in lease.reservations}
         fail_hosts(tx, settings, reasons, FailedBy.BIND)
-        if may_give_up and any(_count(tx, each) < count for each, count in needed.items()):
-            lease.stranded_by = blame
-            if not settings.planner.rearrange:
-                give_up_if_stranded(tx, lease)
+        for reservation, count in needed.items():
+            if may_give_up and _count(tx, reservation) < count:
+                reservation.stranded_by = blame
+                if not settings.planner.rearrange:
+                    give_up_if_stranded(tx, reservation)
 
 
 def _count(tx: Writing, reservation: Reservation) -> int:
     return sum(reservation.held(tx.now).values())
 
 
-def give_up_if_stranded(tx: Writing, lease: Lease) -> None:
-    if lease.is_stranded and not lease.is_over(tx.now):
-        _give_up(tx, lease, f"{lease.stranded_by}, and no other host has room")
+def give_up_if_stranded(tx: Writing, reservation: Reservation) -> None:
+    if reservation.stranded_by and not reservation.lease.is_over(tx.now):
+        _give_up(tx, reservation.lease, f"{reservation.stranded_by}, and no other host has room")
 
 
 def _give_up(tx: Writing, lease: Lease, cause: str) -> None:

@@ -17,6 +17,7 @@ from blazarlite.services.outcomes import give_up_if_stranded
 from blazarlite.store.models import Lease, Reservation
 from blazarlite.store.transaction import Writing
 
+_AFTER_OUTDATED_SECONDS = 30
 _AFTER_UNPROVEN_SECONDS = 300
 """A search that ran out of time would do so again, and keep the solver from requests."""
 
@@ -89,7 +90,9 @@ def _top_up(
         if count >= wanted:
             return False
         target = count + 1 if one_by_one else wanted
-        demand = replace(demand, minimum=target, maximum=target)
+        # Slots on sound hosts stay put, unless they are a pending group that must move as one.
+        anchored = demand.anchored or not (demand.affinity or demand.pack_by)
+        demand = replace(demand, minimum=target, maximum=target, anchored=anchored)
         demand = with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation_id])
         [slots] = admit(Request([demand], own=[reservation]))
         hold(tx, reservation, slots)
@@ -101,9 +104,10 @@ def _top_up(
 def _postpone(context: Context, reservation_id: int, refusal: NoRoom) -> None:
     """A proven refusal stands until capacity is freed, which makes the reservation due again."""
     with changing(context) as tx:
-        # What was written during the search may have freed some already.
-        proven = refusal.proven and tx.head.revision == refusal.revision
+        pause = None if refusal.proven else _AFTER_UNPROVEN_SECONDS
+        if refusal.proven and tx.head.revision != refusal.revision:
+            # What was written during the search may have freed some already.
+            pause = _AFTER_OUTDATED_SECONDS
         for reservation in unfinished(tx, Reservation.id == reservation_id):
-            reservation.rearrange_at = None if proven else tx.now + _AFTER_UNPROVEN_SECONDS
-            if reservation.missing_resources:
-                give_up_if_stranded(tx, reservation.lease)
+            reservation.rearrange_at = pause and tx.now + pause
+            give_up_if_stranded(tx, reservation)

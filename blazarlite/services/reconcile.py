@@ -108,11 +108,11 @@ class Reconcile:
         lease = self._lease
         if lease.status == LeaseStatus.ACTIVE:
             return
-        if self._awaited or lease.is_stranded or self._bindings(BindingState.BINDING):
+        is_stranded = any(each.stranded_by for each in lease.reservations)
+        if self._awaited or is_stranded or self._bindings(BindingState.BINDING):
             lease.status, lease.start_event = LeaseStatus.STARTING, EventStatus.IN_PROGRESS
         else:
             lease.status, lease.start_event = LeaseStatus.ACTIVE, EventStatus.DONE
-            lease.stranded_by = None
 
     def _wind_down(self) -> None:
         lease = self._lease

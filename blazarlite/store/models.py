@@ -159,8 +159,6 @@ class Lease(Base):
     retrying: Mapped[bool] = mapped_column(default=False)
     blames: Mapped[int] = mapped_column(default=0)
     """Binds in a row for which the driver blamed a host."""
-    stranded_by: Mapped[str | None]
-    """The failed bind that left its start short. It is ERROR unless rearranging makes room."""
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
     created_at: Mapped[int]
@@ -174,10 +172,6 @@ class Lease(Base):
     @property
     def before_end_at(self) -> int:
         return max(self.start_at, self.end_at - self.before_end_lead)
-
-    @property
-    def is_stranded(self) -> bool:
-        return bool(self.stranded_by) and any(each.missing_resources for each in self.reservations)
 
     def is_over(self, now: int) -> bool:
         return self.end_at <= now or self.deleted_at is not None or self.status in FINAL_STATUSES
@@ -212,6 +206,8 @@ class Reservation(Retried, Base):
     """Marks it for refilling. How much is owed follows from the allocations."""
     rearrange_at: Mapped[int | None]
     """When to look for moves that make room for what is owed."""
+    stranded_by: Mapped[str | None]
+    """The failed bind that left its start short. That is ERROR unless rearranging makes room."""
     tagged: Mapped[bool] = mapped_column(default=False, index=True)
     """The spec has tags."""
     missing_resources: Mapped[bool] = mapped_column(default=False)

@@ -12,10 +12,10 @@ from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.placement import place
-from blazarlite.planner.rearrange import fits_as_is, untangle
 from blazarlite.planner.series import Series
 from blazarlite.planner.solver import NoSolution
 from blazarlite.planner.sweep import Sweep
+from blazarlite.planner.untangle import fits_as_is, untangle
 from blazarlite.planner.usage import FOREVER, Holds, Usage
 
 

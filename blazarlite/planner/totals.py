@@ -6,14 +6,56 @@ import numpy as np
 
 from blazarlite.planner.arrays import Mask
 from blazarlite.planner.board import Board
+from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.movables import Movables
+from blazarlite.planner.placement import first_unseated
 from blazarlite.planner.resources import TENANCY, WHOLE
 from blazarlite.planner.seating import Seating
-from blazarlite.planner.usage import Holds
+from blazarlite.planner.usage import Holds, Usage
 
 
-def exceeds_totals(fleet: Fleet, hosts: Mask, holds: Holds, demands: Sequence[Demand]) -> bool:
+def is_ruled_out(fleet: Fleet, movables: Movables, demands: Sequence[Demand]) -> bool:
+    """Whether it is plain that no moves would make room."""
+    window = (demands[0].start, max(each.until for each in demands))
+    holds = movables.usage.within(*window)
+    may_move = movables.may_move(holds)
+    reach = _reach(fleet, demands)
+    if _exceeds_totals(fleet, fleet.sound | reach, holds, demands):
+        return True
+    if is_hopeless(fleet, Usage.of(holds.where(~may_move)), demands):
+        return True
+    # The same sums over only the hosts that the request can use, with what cannot leave them.
+    if not _exceeds_totals(fleet, reach, holds, demands):
+        return False
+    occupants = movables.owners(*window, reach)
+    leavers = [
+        owner
+        for owner, demand in movables.demands(occupants, *window).items()
+        if (_reach(fleet, [demand]) & ~reach).any()
+    ]
+    return _exceeds_totals(fleet, reach, holds.where(~np.isin(holds.owner, leavers)), demands)
+
+
+def is_hopeless(fleet: Fleet, usage: Usage, demands: Sequence[Demand]) -> bool:
+    board = Board(fleet, usage, demands)
+    seatings = [Seating(board, demand) for demand in demands]
+    for seating in seatings:
+        if first_unseated([seating], keep_first=False):
+            return True
+        seating.clear()
+    return len(demands) > 1 and _exceeds_room(board, seatings)
+
+
+def _reach(fleet: Fleet, demands: Sequence[Demand]) -> Mask:
+    reach = fleet.mask(host for each in demands for host in each.held)
+    for demand in demands:
+        reach |= constraints_of(demand, fleet).matching & fleet.usable
+    return reach
+
+
+def _exceeds_totals(fleet: Fleet, hosts: Mask, holds: Holds, demands: Sequence[Demand]) -> bool:
     """Whether at some instant the demands and holds need more than the hosts have in all.
 
     The holds overlap the demands' window, and neither can go outside these hosts.
@@ -41,7 +83,7 @@ def exceeds_totals(fleet: Fleet, hosts: Mask, holds: Holds, demands: Sequence[De
     return False
 
 
-def exceeds_room(board: Board, seatings: Sequence[Seating]) -> bool:
+def _exceeds_room(board: Board, seatings: Sequence[Seating]) -> bool:
     """Whether demands that compete need more than is free on the hosts that any of them can use."""
     rooms = [seating.room() > 0 for seating in seatings]
     hosts = np.logical_or.reduce(rooms)

@@ -14,8 +14,10 @@ from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.movables import Movables
 from blazarlite.planner.placement import place
-from blazarlite.planner.rearrange import Rearrangement, confirm, rearrange, untangle
+from blazarlite.planner.plan import Rearrangement, confirm
+from blazarlite.planner.rearrange import rearrange
 from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.untangle import untangle
 from blazarlite.planner.usage import Usage
 from blazarlite.services.context import Context
 from blazarlite.services.demands import demand_of, present_demand, with_tagged_hosts

@@ -12,7 +12,7 @@ from threading import Lock
 
 import pytest
 
-from blazarlite.planner import filters, rearrange
+from blazarlite.planner import filters, rearrange, trials
 from blazarlite.planner.availability import free_over_time
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
@@ -21,6 +21,7 @@ from blazarlite.planner.explanation import explain
 from blazarlite.planner.fleet import Fleet, HostFacts
 from blazarlite.planner.movables import Movables
 from blazarlite.planner.placement import place
+from blazarlite.planner.plan import confirm
 from blazarlite.planner.solver import NoSolution
 from blazarlite.planner.usage import FOREVER, IMMOVABLE, Hold, Holds, Usage
 from tests.planner import exhaustive
@@ -100,7 +101,7 @@ class Case:
             if isinstance(plan, NoSolution):
                 return plan
             moves = {owner: Counter(move.slots) for owner, move in plan.moves.items()}
-            placed = rearrange.confirm(self.fleet, self.usage_without(moves), self.demands, plan)
+            placed = confirm(self.fleet, self.usage_without(moves), self.demands, plan)
             assert placed is not None
 
         own = list(zip(self.wants, map(Counter, placed), strict=True))
@@ -205,7 +206,7 @@ def test_the_ways_for_large_ledgers_are_right_or_undecided(monkeypatch, most_var
 
 
 def test_the_local_search_alone_is_right_and_finds_most(monkeypatch):
-    monkeypatch.setattr(rearrange, "solve", lambda *_, **__: NoSolution.UNKNOWN)
+    monkeypatch.setattr(trials, "solve", lambda *_, **__: NoSolution.UNKNOWN)
     found = Counter()
 
     def local_search(case):

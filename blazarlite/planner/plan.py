@@ -1,0 +1,86 @@
+"""A plan of moves: giving it the demands' preferences, and checking it exactly."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from blazarlite.planner.arrays import Slots
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.diff import diff
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.placement import imagined, may_hold, place
+from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.usage import Usage
+
+
+@dataclass(frozen=True)
+class Move:
+    demand: Demand
+    """The reservation as the search found it."""
+    slots: Slots
+
+
+@dataclass(frozen=True)
+class Rearrangement:
+    own: Sequence[Slots]
+    moves: Mapping[int, Move]
+    """By the `owner` of the holds."""
+
+    @property
+    def slots_moved(self) -> int:
+        return sum(
+            sum(diff(each.demand.held, each.slots).added.values()) for each in self.moves.values()
+        )
+
+
+def fewest_moves(*outcomes: Rearrangement | NoSolution) -> Rearrangement | NoSolution:
+    found = [each for each in outcomes if isinstance(each, Rearrangement)]
+    return min(found, key=lambda each: each.slots_moved) if found else NoSolution.UNKNOWN
+
+
+def confirm(
+    fleet: Fleet, usage: Usage, demands: Sequence[Demand], plan: Rearrangement
+) -> list[Slots] | None:
+    """The demands' slots with their optional extras, if the plan holds in exact arithmetic.
+
+    `usage` must leave out the demands and the reservations that move.
+    """
+    for move in plan.moves.values():
+        if not may_hold(fleet, usage, move.demand, move.slots):
+            return None
+        usage = imagined(usage, [(move.demand, move.slots)])
+    if placed := place(fleet, usage, demands):
+        return placed
+    pairs = list(zip(demands, plan.own, strict=True))
+    if not all(may_hold(fleet, usage, demand, slots) for demand, slots in pairs):
+        return None
+    return place(fleet, usage, [replace(each, held=slots, anchored=True) for each, slots in pairs])
+
+
+def polished(
+    fleet: Fleet,
+    usage: Usage,
+    demands: Sequence[Demand],
+    moves: Mapping[int, Move],
+    own: Sequence[Slots],
+) -> Rearrangement | NoSolution:
+    """The solver knows no preferences, so each demand picks again with the others in place."""
+    placed = [
+        *((each.demand, each.slots) for each in moves.values()),
+        *zip(demands, own, strict=True),
+    ]
+    for index, (demand, slots) in enumerate(placed):
+        count = sum(slots.values())
+        others = imagined(usage, placed[:index] + placed[index + 1 :])
+        picked = place(fleet, others, [replace(demand, maximum=max(count, demand.minimum))])
+        if picked is None:
+            # The solver's tolerances let through what exact arithmetic does not.
+            return NoSolution.UNKNOWN
+        placed[index] = (demand, picked[0])
+    return Rearrangement(
+        own=[slots for _, slots in placed[len(moves) :]],
+        moves={
+            owner: Move(demand, slots)
+            for owner, (demand, slots) in zip(moves, placed, strict=False)
+            if slots != demand.held
+        },
+    )

@@ -1,0 +1,116 @@
+"""Single attempts to make room, each on some of the ledger."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from blazarlite.planner.arrays import Ints, Slots
+from blazarlite.planner.budget import Budget
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.movables import Movables
+from blazarlite.planner.neighbourhood import Part
+from blazarlite.planner.plan import Move, Rearrangement, fewest_moves, polished
+from blazarlite.planner.program import Member, solve
+from blazarlite.planner.repair import Unrepaired, repair
+from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.usage import Holds, Usage
+
+SHARE = 0.4
+"""Of the time that is left, for a solve that may not be the last."""
+
+
+class Trials:
+    def __init__(
+        self, fleet: Fleet, movables: Movables, demands: Sequence[Demand], budget: Budget
+    ) -> None:
+        self._fleet, self._movables, self._demands, self._budget = fleet, movables, demands, budget
+        self._usage = movables.usage
+        self.sore_instants: Sequence[int] = ()
+        """Where the last repair got stuck."""
+
+    def by_repair(
+        self, pool: Ints, others: Mapping[int, Demand], share: float
+    ) -> Rearrangement | NoSolution:
+        fleet, demands = self._fleet, [*self._demands, *others.values()]
+        holds = self._holds_during(demands)
+        fixed = _without(holds.where(fleet.mask(pool)[holds.host]), others)
+        placed = repair(fleet, pool, fixed, demands, self._budget, share)
+        if isinstance(placed, Unrepaired):
+            self.sore_instants = placed.sore_instants
+            return NoSolution.UNKNOWN
+        found = self._plan(holds, others, placed)
+        if not isinstance(found, Rearrangement):
+            return found
+        # Among the hosts that it touched, the program can tell which moves were needless.
+        own = [
+            Member(demand, fleet.mask([*demand.held, *slots]), cost=0)
+            for demand, slots in zip(self._demands, found.own, strict=True)
+        ]
+        movers = {
+            owner: Member(move.demand, fleet.mask([*move.demand.held, *move.slots]), cost=1)
+            for owner, move in found.moves.items()
+        }
+        return fewest_moves(found, self.on_part(own, movers))
+
+    def everywhere(self, movers: Mapping[int, Demand]) -> Part:
+        everywhere = np.ones(self._fleet.length, dtype=bool)
+        own = [Member(each, everywhere, cost=0) for each in self._demands]
+        return own, {owner: Member(each, everywhere, cost=1) for owner, each in movers.items()}
+
+    def disprove(self, movers: Mapping[int, Demand]) -> NoSolution:
+        """If it fails even with all other movable bookings gone, moving those cannot help."""
+        own, others = self.everywhere(movers)
+        members = [replace(each, cost=0) for each in (*own, *others.values())]
+        holds = self._holds_during([each.demand for each in members])
+        fixed = holds.where(~self._movables.may_move(holds))
+        relaxed = solve(self._fleet, fixed, members, self._budget, SHARE / 2)
+        return NoSolution.IMPOSSIBLE if relaxed is NoSolution.IMPOSSIBLE else NoSolution.UNKNOWN
+
+    def on_part(
+        self, own: Sequence[Member], others: Mapping[int, Member]
+    ) -> Rearrangement | NoSolution:
+        outcome = self.by_program(own, others, SHARE)
+        return NoSolution.UNKNOWN if outcome is NoSolution.IMPOSSIBLE else outcome
+
+    def by_program(
+        self, own: Sequence[Member], others: Mapping[int, Member], share: float
+    ) -> Rearrangement | NoSolution:
+        members = [*own, *map(_in_play, others.values())]
+        holds = self._holds_during([each.demand for each in members])
+        is_fixed = np.logical_or.reduce([each.hosts for each in members])[holds.host]
+        for owner, member in others.items():
+            is_fixed &= (holds.owner != owner) | ~member.hosts[holds.host]
+        placed = solve(self._fleet, holds.where(is_fixed), members, self._budget, share)
+        if isinstance(placed, NoSolution):
+            return placed
+        for member, slots in zip(others.values(), placed[len(own) :], strict=True):
+            slots |= {host: n for host, n in member.demand.held.items() if not member.hosts[host]}
+        return self._plan(holds, {owner: each.demand for owner, each in others.items()}, placed)
+
+    def _plan(
+        self, holds: Holds, others: Mapping[int, Demand], placed: Sequence[Slots]
+    ) -> Rearrangement | NoSolution:
+        own, theirs = placed[: len(self._demands)], placed[len(self._demands) :]
+        moves = {
+            owner: Move(demand, slots)
+            for (owner, demand), slots in zip(others.items(), theirs, strict=True)
+            if slots != demand.held
+        }
+        return polished(self._fleet, Usage.of(_without(holds, moves)), self._demands, moves, own)
+
+    def _holds_during(self, demands: Sequence[Demand]) -> Holds:
+        start, until = min(each.start for each in demands), max(each.until for each in demands)
+        return self._usage.within(start, until)
+
+
+def _in_play(member: Member) -> Member:
+    """Only the slots that it holds on the hosts where it may be tried."""
+    held = {host: count for host, count in member.demand.held.items() if member.hosts[host]}
+    count = sum(held.values())
+    return replace(member, demand=replace(member.demand, held=held, minimum=count, maximum=count))
+
+
+def _without(holds: Holds, owners: Mapping[int, object]) -> Holds:
+    return holds.where(~np.isin(holds.owner, list(owners)))

@@ -1,0 +1,50 @@
+"""Placing reservations that fit one by one but compete with each other, with nothing moved."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from blazarlite.planner.arrays import Mask
+from blazarlite.planner.board import Board
+from blazarlite.planner.budget import Budget
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.placement import place
+from blazarlite.planner.plan import Rearrangement, polished
+from blazarlite.planner.program import Member, solve
+from blazarlite.planner.seating import Seating
+from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.totals import is_hopeless
+from blazarlite.planner.usage import Usage
+
+
+def untangle(
+    fleet: Fleet, usage: Usage, demands: Sequence[Demand], budget: Budget
+) -> Rearrangement | NoSolution:
+    """For demands that `place` could not seat."""
+    if len(demands) == 1 or is_hopeless(fleet, usage, demands):
+        return NoSolution.IMPOSSIBLE
+    holds = usage.within(demands[0].start, max(each.until for each in demands))
+    board, slots = Board(fleet, usage, demands), sum(map(_least_count, demands))
+    members = [Member(each, _enough_hosts(Seating(board, each), slots), cost=0) for each in demands]
+    placed = solve(fleet, holds, members, budget, share=0.5)
+    return placed if isinstance(placed, NoSolution) else polished(fleet, usage, demands, {}, placed)
+
+
+def fits_as_is(fleet: Fleet, usage: Usage, demands: Sequence[Demand], budget: Budget) -> bool:
+    if place(fleet, usage, demands) is not None:
+        return True
+    return isinstance(untangle(fleet, usage, demands, budget), Rearrangement)
+
+
+def _least_count(demand: Demand) -> int:
+    return max(demand.minimum, sum(demand.held.values()))
+
+
+def _enough_hosts(seating: Seating, slots: int) -> Mask:
+    """Each of a lease's slots spoils at most one host, so more hosts than slots add nothing."""
+    demand, room = seating.demand, seating.room()
+    if demand.spread_by or demand.pack_by:
+        return room > 0
+    hosts = np.flatnonzero(room >= (max(1, demand.minimum) if demand.affinity else 1))
+    return seating.board.fleet.mask([*hosts[:slots], *demand.held])

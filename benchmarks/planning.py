@@ -56,7 +56,7 @@ def _small_requests(random: Random) -> Iterator[Body]:
             yield Request(start, end, random.randint(1, 4), size).body()
 
 
-def trace(hosts_file: Path, trace_file: Path) -> Iterator[Figure]:
+def trace(hosts_file: Path, trace_file: Path, requests: int | None) -> Iterator[Figure]:
     """Eight hosts: one of each of the fleet's most common kinds."""
     kinds: dict[str, list[Body]] = {}
     with hosts_file.open(newline="", encoding="utf-8") as lines:
@@ -65,7 +65,7 @@ def trace(hosts_file: Path, trace_file: Path) -> Iterator[Figure]:
             kinds.setdefault(repr(host | {"name": None}), []).append(host)
     hosts = [alike[0] for alike in sorted(kinds.values(), key=len, reverse=True)[:8]]
     with trace_file.open(newline="", encoding="utf-8") as lines:
-        bodies = [lease_body(row, EPOCH) for row in csv.DictReader(lines)]
+        bodies = [lease_body(row, EPOCH) for row in islice(csv.DictReader(lines), requests)]
     yield from _compare(hosts, [[each for each in bodies if each["start_date"] < each["end_date"]]])
 
 
@@ -135,7 +135,7 @@ def crowded() -> Iterator[Figure]:
         with server:
             client, replies = Client(server), []
             more = workload.requests(Random("more"), first_start + DAY, DAYS - 2)
-            for request in islice(more, 300):
+            for request in islice(more, 200):
                 replies.append((_fits_as_is(client, request), _book(client, request)))
             client.command("check")
     hard = [reply for fits, reply in replies if not fits]
@@ -195,8 +195,9 @@ def answers() -> Iterator[Figure]:
 
 @click.command()
 @click.argument("sections", nargs=-1, type=click.Choice(["answers", "crowded", "synthetic"]))
-@click.option("--trace", "files", nargs=2, type=FILE, metavar="HOSTS TRACE", help="Run it too.")
-def main(sections: tuple[str, ...], files: tuple[Path, Path] | None) -> None:
+@click.option("--trace", "files", nargs=2, type=FILE, metavar="HOSTS TRACE", help="Run the trace.")
+@click.option("--requests", type=click.IntRange(1), help="Only the trace's first so many.")
+def main(sections: tuple[str, ...], files: tuple[Path, Path] | None, requests: int | None) -> None:
     """Run the named sections, or all of them."""
     known = {each.__name__: each for each in (answers, crowded, synthetic)}
 
@@ -206,7 +207,7 @@ def main(sections: tuple[str, ...], files: tuple[Path, Path] | None) -> None:
             yield from known[name]()
         if files:
             print("trace")
-            yield from trace(*files)
+            yield from trace(*files, requests)
 
     sys.exit(report(figures()))
 

@@ -1,4 +1,7 @@
+import gc
+import shutil
 from contextlib import ExitStack, nullcontext
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +17,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # With the default, collecting among the libraries' objects is much of a short test's time.
+    gc.set_threshold(50_000)
     config.addinivalue_line("markers", "faults: slow, so left to `make test-faults`")
     config.addinivalue_line("markers", "settings(**tables): the settings of the `box` fixture")
 
@@ -59,8 +64,18 @@ def database_url(new_database, tmp_path):
         yield url
 
 
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    """Copying a SQLite file is quicker than migrating one for each test."""
+    from blazarlite.testing import Sandbox
+
+    path = tmp_path_factory.mktemp("migrated") / "blazarlite.db"
+    Sandbox(database=f"sqlite:///{path}").close()
+    return path
+
+
 @pytest.fixture
-def sandbox(database_url):
+def sandbox(database_url, migrated_file):
     """Opens a Sandbox on the test's database. Its ledger must be sound when the test ends."""
     from blazarlite.testing import Sandbox
 
@@ -68,6 +83,10 @@ def sandbox(database_url):
     with ExitStack() as stack:
 
         def open_sandbox(now=None, **options):
+            if database_url.startswith("sqlite"):
+                path = Path(database_url.removeprefix("sqlite:///"))
+                if not path.exists():
+                    shutil.copy(migrated_file, path)
             box = Sandbox(now=now or at("09:00"), database=database_url, **options)
             opened.append(stack.enter_context(box))
             return opened[-1]

@@ -1,11 +1,13 @@
 """Claims on due leases, which let any number of schedulers share the work."""
 
 import logging
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from blazarlite.errors import ServiceUnavailable
 from blazarlite.services.context import Context
@@ -14,13 +16,14 @@ from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.outcomes import record
 from blazarlite.services.reconcile import WAITING_RECHECK_SECONDS, Reconcile
 from blazarlite.services.steps import Action, Job
-from blazarlite.store.models import Lease
+from blazarlite.store.models import Allocation, Lease, Reservation
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Reading, Writing
 
 log = logging.getLogger(__name__)
 
 CLAIM_SECONDS = 10
+BATCH_ALLOCATIONS = 2000
 _SET_ASIDE = "An internal error holds the lease up, and it is tried again; the log has the cause."
 
 
@@ -37,7 +40,7 @@ def record_and_claim(
         with changing(context) as tx:
             # Held here, so that claiming them again does not load them again.
             _recorded = _record(tx, context, finished)
-            return _claim_all(tx, context, _next_due(tx, limit, retries))
+            return _claim_all(tx, context, _light_batch(tx, _next_due(tx, limit, retries)))
     except ServiceUnavailable:
         raise
     except Exception:
@@ -149,6 +152,21 @@ def _next_due(tx: Reading, limit: int, retries: bool) -> Sequence[int]:
     ending = due.where(_is_over(tx), ~Lease.retrying)
     scalars = tx.session.scalars
     return scalars(ending.limit(limit)).all() or scalars(due.limit(limit)).all()
+
+
+def _light_batch(tx: Reading, lease_ids: Sequence[int]) -> Sequence[int]:
+    """The first of them, as claiming many wide leases at once would outlast the claims."""
+    if len(lease_ids) < 2:
+        return lease_ids
+    counts = (
+        select(Reservation.lease_id, func.count())
+        .join(Allocation)
+        .where(among(Reservation.lease_id, lease_ids))
+        .group_by(Reservation.lease_id)
+    )
+    weights = dict(tx.session.execute(counts))
+    totals = list(accumulate(weights.get(lease_id, 0) for lease_id in lease_ids))
+    return lease_ids[: max(1, bisect_right(totals, BATCH_ALLOCATIONS))]
 
 
 def _claim_all(tx: Writing, context: Context, lease_ids: Sequence[int]) -> list[Job]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from blazarlite.services import lifecycle
 from tests.support import (
     Killed,
     add_host,
@@ -242,3 +243,14 @@ def test_a_change_that_arrives_during_the_bind_is_not_lost(box, admin, driver, c
     run_to(box, "10:00")
     assert (status(admin, lease), bound(admin)) == ("ACTIVE", expected)
     assert sorted(driver.changes("on_start")[-1].hosts) == expected
+
+
+def test_wide_leases_are_claimed_a_few_at_a_time(box, admin, driver, monkeypatch):
+    monkeypatch.setattr(lifecycle, "BATCH_ALLOCATIONS", 4)
+    add_hosts(admin, 2)
+    leases = [book(admin, "now", "12:00", instance(amount=2, affinity=False)) for _ in range(3)]
+    seen = []
+    driver.during("on_start", lambda _: seen.extend(status(admin, each) for each in leases))
+    box.tick()
+    assert seen == ["STARTING", "STARTING", "PENDING"]
+    assert {status(admin, each) for each in leases} == {"ACTIVE"}

@@ -284,7 +284,7 @@ def test_updates_cannot_pile_up_filters_past_the_limit(admin):
 
 
 def test_a_lease_may_hold_only_so_many_hosts(admin):
-    hosts = [host_body(f"h{number}", vcpus=100) for number in range(201)]
+    hosts = [host_body(f"h{number}", vcpus=100) for number in range(101)]
     ok(admin.post("/v1/os-hosts/bulk", json={"hosts": hosts}))
-    wide = [instance(amount=201, affinity=False)] * 100
-    refused(try_book(admin, "12:00", "14:00", *wide), 400, "reservations", "20000 hosts")
+    wide = [instance(amount=101, affinity=False)] * 100
+    refused(try_book(admin, "12:00", "14:00", *wide), 400, "reservations", "10000 hosts")

@@ -164,7 +164,7 @@ def _light_batch(tx: Reading, lease_ids: Sequence[int]) -> Sequence[int]:
         .where(among(Reservation.lease_id, lease_ids))
         .group_by(Reservation.lease_id)
     )
-    weights = dict(tx.session.execute(counts))
+    weights = dict(tx.session.execute(counts).all())
     totals = list(accumulate(weights.get(lease_id, 0) for lease_id in lease_ids))
     return lease_ids[: max(1, bisect_right(totals, BATCH_ALLOCATIONS))]
 

@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any
 
 import click
+from flask.testing import FlaskClient
 
 from benchmarks import workload
 from benchmarks.client import BenchmarkFailed, Client, Reply
@@ -87,14 +88,16 @@ def _compare(hosts: Sequence[Body], loads: Sequence[Sequence[Body]]) -> Iterator
 
 
 def _book_all(hosts: Sequence[Body], bodies: Iterable[Body], rearrange: bool) -> Counter[str]:
-    """Each refusal that is not proven goes, as a dry run, to a judge with time to spare."""
+    """Each refusal that is not proven goes, as a dry run, to judges with more and more time."""
     tally: Counter[str] = Counter()
     patient = {"planner": {"rearrange_seconds": JUDGE_SECONDS}}
     with (
         Sandbox(settings={"planner": {"rearrange": rearrange}}) as box,
-        Sandbox(settings=patient, database=box.database) as judge_box,
+        Sandbox(database=box.database) as ordinary_box,
+        Sandbox(settings=patient, database=box.database) as patient_box,
     ):
-        client, judge = box.client(), judge_box.client()
+        client = box.client()
+        judges = [each.client() for each in (ordinary_box, patient_box)][rearrange:]
         client.post("/v1/os-hosts/bulk", json={"hosts": hosts})
         sizes = {host["id"]: host for host in client.get("/v1/os-hosts").json["hosts"]}
         for body in bodies:
@@ -104,14 +107,20 @@ def _book_all(hosts: Sequence[Body], bodies: Iterable[Body], rearrange: bool) ->
                 continue
             tally["refused"] += 1
             if not reply.json["explanation"]["proven"]:
-                verdict = judge.post("/v1/leases?dry_run=true", json=body)
-                if verdict.status_code == 201:
-                    tally["needless"] += 1
-                elif not verdict.json["explanation"]["proven"]:
-                    tally["undecided"] += 1
+                tally[_verdict(judges, body)] += 1
         if breaches := box.check():
             raise BenchmarkFailed(breaches[0])
     return tally
+
+
+def _verdict(judges: Sequence[FlaskClient], body: Body) -> str:
+    for judge in judges:
+        reply = judge.post("/v1/leases?dry_run=true", json=body)
+        if reply.status_code == 201:
+            return "needless"
+        if reply.json["explanation"]["proven"]:
+            return "right"
+    return "undecided"
 
 
 def _resource_seconds(lease: Body, hosts: dict[str, Body]) -> Counter[str]:

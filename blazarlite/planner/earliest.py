@@ -11,11 +11,10 @@ from blazarlite.planner.budget import Budget
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.placement import place
 from blazarlite.planner.series import Series
 from blazarlite.planner.solver import NoSolution
 from blazarlite.planner.sweep import Sweep
-from blazarlite.planner.untangle import fits_as_is, untangle
+from blazarlite.planner.untangle import obstacle
 from blazarlite.planner.usage import FOREVER, Holds, Usage
 
 
@@ -65,18 +64,13 @@ class Starts:
     def _fit(self, start: int) -> bool:
         shift = start - self._demands[0].start
         moved = [replace(each, start=start, end=each.end + shift) for each in self._demands]
-        obstacle = self._obstacle(self._usage, moved)
-        self.is_exact &= obstacle is not NoSolution.UNKNOWN
-        return obstacle is None
+        found = obstacle(self._fleet, self._usage, moved, self._budget)
+        self.is_exact &= found is not NoSolution.UNKNOWN
+        return found is None
 
     def _could_ever_fit(self) -> bool:
-        return self._obstacle(Usage(), self._demands) is not NoSolution.IMPOSSIBLE
-
-    def _obstacle(self, usage: Usage, demands: Sequence[Demand]) -> NoSolution | None:
-        if place(self._fleet, usage, demands) is not None:
-            return None
-        outcome = untangle(self._fleet, usage, demands, self._budget)
-        return outcome if isinstance(outcome, NoSolution) else None
+        found = obstacle(self._fleet, Usage(), self._demands, self._budget)
+        return found is not NoSolution.IMPOSSIBLE
 
 
 def latest_end(
@@ -91,7 +85,7 @@ def latest_end(
 
     def is_too_late(end: int) -> bool:
         shorter = [replace(each, end=end) for each in demands]
-        return not fits_as_is(fleet, usage, shorter, budget)
+        return obstacle(fleet, usage, shorter, budget) is not None
 
     fitting = bisect_left(ends.tolist(), True, key=is_too_late)
     return int(ends[fitting - 1]) if fitting else None

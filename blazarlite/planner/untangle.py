@@ -31,10 +31,14 @@ def untangle(
     return placed if isinstance(placed, NoSolution) else polished(fleet, usage, demands, {}, placed)
 
 
-def fits_as_is(fleet: Fleet, usage: Usage, demands: Sequence[Demand], budget: Budget) -> bool:
+def obstacle(
+    fleet: Fleet, usage: Usage, demands: Sequence[Demand], budget: Budget
+) -> NoSolution | None:
+    """None if the demands fit with nothing moved."""
     if place(fleet, usage, demands) is not None:
-        return True
-    return isinstance(untangle(fleet, usage, demands, budget), Rearrangement)
+        return None
+    outcome = untangle(fleet, usage, demands, budget)
+    return outcome if isinstance(outcome, NoSolution) else None
 
 
 def _least_count(demand: Demand) -> int:

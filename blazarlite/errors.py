@@ -31,6 +31,10 @@ class Forbidden(BlazarliteError):
     status = 403
 
 
+class QuotaExceeded(Forbidden):
+    pass
+
+
 class NotFound(BlazarliteError):
     status = 404
 

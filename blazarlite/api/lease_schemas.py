@@ -105,6 +105,7 @@ class Lease(Schema):
     degraded = fields.Boolean(required=True)
     user_id = _text()
     project_id = _text()
+    series_id = _text(allow_none=True)
     trust_id = _text(allow_none=True)
     reservations = fields.List(fields.Nested(Reservation), required=True)
     events = fields.List(fields.Nested(Event), required=True)

@@ -5,11 +5,42 @@ from typing import Any
 from flask import Blueprint, Flask
 from flask.json.provider import DefaultJSONProvider
 
-from blazarlite.api import hosts, leases, liveness, openapi, planning, request_log, versions
+from blazarlite.api import (
+    history,
+    hosts,
+    icalendar,
+    leases,
+    liveness,
+    maintenance,
+    metrics,
+    moves,
+    openapi,
+    planning,
+    quotas,
+    request_log,
+    series,
+    tokens,
+    usage,
+    versions,
+)
 from blazarlite.api.errors import error_reply
 from blazarlite.services.context import Context
 
 MAX_BODY_BYTES = 2**20
+_DOCUMENTED = (
+    leases,
+    planning,
+    series,
+    history,
+    icalendar,
+    hosts,
+    maintenance,
+    moves,
+    quotas,
+    usage,
+    tokens,
+    metrics,
+)
 
 
 class _InOrder(DefaultJSONProvider):
@@ -28,7 +59,7 @@ def build_api(context: Context) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.extensions["blazarlite"] = context
     app.register_error_handler(Exception, error_reply)
-    documented = [leases.routes, planning.routes, hosts.routes]
+    documented = [each.routes for each in _DOCUMENTED]
     blueprints: list[Blueprint] = [request_log.hooks, versions.routes, liveness.routes, *documented]
     for routes in blueprints:
         app.register_blueprint(routes)

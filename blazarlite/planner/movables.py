@@ -16,14 +16,17 @@ Describe = Callable[[Collection[int]], Mapping[int, Demand]]
 
 
 class Movables:
-    def __init__(self, usage: Usage, frozen_until: int, describe: Describe) -> None:
+    def __init__(
+        self, usage: Usage, frozen_until: int, describe: Describe, fixed: Collection[int] = ()
+    ) -> None:
+        self._fixed = [IMMOVABLE, *fixed]
         self.usage = usage
         self._frozen_until = frozen_until
         self._describe = describe
         self._demands: dict[int, Demand] = {}
 
     def may_move(self, holds: Holds) -> Mask:
-        free: Mask = (holds.start > self._frozen_until) & (holds.owner != IMMOVABLE)
+        free: Mask = (holds.start > self._frozen_until) & ~np.isin(holds.owner, self._fixed)
         return free
 
     def owners(self, start: int, until: int, hosts: Mask | None = None) -> list[int]:

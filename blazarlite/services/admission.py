@@ -1,5 +1,6 @@
 """Finding room for a request: as things stand under the lock, or else by a search outside it."""
 
+import itertools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,10 +20,12 @@ from blazarlite.planner.rearrange import rearrange
 from blazarlite.planner.solver import NoSolution
 from blazarlite.planner.untangle import untangle
 from blazarlite.planner.usage import Usage
+from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.demands import demand_of, present_demand, with_tagged_hosts
 from blazarlite.services.healing import unfinished
 from blazarlite.services.holding import hold, usage_without
+from blazarlite.services.journal import Happening, note_slots
 from blazarlite.services.ledger import changing
 from blazarlite.services.limits import MAX_LEASE_HOSTS
 from blazarlite.store.models import Lease, Reservation
@@ -40,19 +43,66 @@ class Request:
     may_move_others: bool = True
     extends_from: int | None = None
     """The present end, if the request is for a later one."""
-
-
-Admit = Callable[[Request], list[Slots]]
+    positions: Sequence[int] = ()
+    """Which of the lease's reservations the demands are for, if not for all in order."""
+    fixed: Collection[int] = ()
+    """Ids of reservations that this transaction has made, which a search cannot look up."""
 
 
 class NoRoom(Exception):
     """The request does not fit the ledger as it was when the transaction was given up."""
 
-    def __init__(self, request: Request, tx: Writing, usage: Usage) -> None:
+    def __init__(self, request: Request, tx: Writing, usage: Usage, turn: int) -> None:
         self.request = replace(request, own=())
         self.fleet, self.usage, self.now = tx.fleet, usage, tx.now
         self.revision = tx.head.revision
+        self.turn = turn
+        """How many requests the transaction had made before."""
         self.proven = False
+
+
+class _SearchFirst(Exception):
+    def __init__(self, refusals: Sequence[NoRoom]) -> None:
+        self.refusals = refusals
+
+
+_Outcomes = dict[int, Rearrangement | NoSolution]
+"""What searches have found, by the request's turn."""
+
+
+class Admit:
+    """Places one transaction's requests, with the plans that were found for them so far."""
+
+    def __init__(self, context: Context, tx: Writing, outcomes: _Outcomes) -> None:
+        self._context, self._tx, self._outcomes = context, tx, outcomes
+        self._turns = itertools.count()
+        self._unsearched: list[NoRoom] = []
+
+    def __call__(self, request: Request) -> list[Slots]:
+        tx, turn = self._tx, next(self._turns)
+        usage, plan = usage_without(tx, *request.own), self._outcomes.get(turn)
+        placed = place(tx.fleet, usage, request.demands)
+        if not placed and isinstance(plan, Rearrangement):
+            placed = _apply(self._context, tx, plan, request)
+        if not placed:
+            raise NoRoom(request, tx, usage, turn)
+        if sum(map(len, placed)) > MAX_LEASE_HOSTS:
+            raise InvalidInput(
+                f"reservations: would hold more than {MAX_LEASE_HOSTS} hosts between them"
+            )
+        return placed
+
+    def go_without(self, refusal: NoRoom) -> None:
+        """Carry on after a refusal. It is searched all the same before anything commits."""
+        outcome = self._outcomes.get(refusal.turn)
+        refusal.proven = outcome is NoSolution.IMPOSSIBLE
+        if not isinstance(outcome, NoSolution):
+            self._unsearched.append(refusal)
+
+    def settle(self) -> None:
+        """Returns only when every refusal that was gone without is final."""
+        if self._unsearched:
+            raise _SearchFirst(self._unsearched)
 
 
 def with_room(
@@ -60,38 +110,32 @@ def with_room(
     attempt: Callable[[Writing, Admit], Result],
     dry_run: bool = False,
     budget: Budget | None = None,
+    by: Caller | None = None,
 ) -> Result:
-    """Run a transaction that admits one request, and again after each plan to make room for it."""
-    plan = None
+    """Run a transaction that admits requests, and again after each plan to make room for one."""
+    outcomes: _Outcomes = {}
     while True:
         try:
-            with changing(context, dry_run) as tx:
-                return attempt(tx, partial(_admit, context, tx, plan))
+            with changing(context, dry_run, by) as tx:
+                admit = Admit(context, tx, outcomes)
+                result = attempt(tx, admit)
+                admit.settle()
+                return result
         except NoRoom as refusal:
-            if plan and budget and not budget.left():
-                raise
             budget = budget or context.budget()
-            outcome = _search(context, refusal, budget)
-            if isinstance(outcome, NoSolution):
-                refusal.proven = outcome is NoSolution.IMPOSSIBLE
+            if not _finds_plan(context, refusal, budget, outcomes):
                 raise
-            plan = outcome
+        except _SearchFirst as skipped:
+            budget = budget or context.budget()
+            # A plan changes the ledger that the later requests would meet.
+            any(_finds_plan(context, each, budget, outcomes) for each in skipped.refusals)
 
 
-def _admit(
-    context: Context, tx: Writing, plan: Rearrangement | None, request: Request
-) -> list[Slots]:
-    usage = usage_without(tx, *request.own)
-    placed = place(tx.fleet, usage, request.demands) or (
-        plan and _apply(context, tx, plan, request)
-    )
-    if not placed:
-        raise NoRoom(request, tx, usage)
-    if sum(map(len, placed)) > MAX_LEASE_HOSTS:
-        raise InvalidInput(
-            f"reservations: would hold more than {MAX_LEASE_HOSTS} hosts between them"
-        )
-    return placed
+def _finds_plan(context: Context, refusal: NoRoom, budget: Budget, outcomes: _Outcomes) -> bool:
+    is_spent = bool(outcomes) and not budget.left()
+    outcome = NoSolution.UNKNOWN if is_spent else _search(context, refusal, budget)
+    outcomes[refusal.turn], refusal.proven = outcome, outcome is NoSolution.IMPOSSIBLE
+    return isinstance(outcome, Rearrangement)
 
 
 def _apply(
@@ -104,13 +148,14 @@ def _apply(
     for mover in movers:
         count = sum(mover.held(tx.now).values())
         as_it_is = replace(present_demand(tx, mover), minimum=count, maximum=count)
-        is_frozen = mover.spec.pinned or as_it_is.start <= _frozen_until(context, tx.now)
+        is_pinned = mover.spec.pinned or mover.staged
+        is_frozen = is_pinned or as_it_is.start <= _frozen_until(context, tx.now)
         if is_frozen or as_it_is != plan.moves[mover.id].demand:
             return None
     placed = confirm(tx.fleet, usage_without(tx, *request.own, *movers), request.demands, plan)
     if placed:
         for mover in movers:
-            hold(tx, mover, plan.moves[mover.id].slots)
+            note_slots(tx, mover, Happening.REARRANGED, hold(tx, mover, plan.moves[mover.id].slots))
     return placed
 
 
@@ -118,7 +163,8 @@ def _search(context: Context, refusal: NoRoom, budget: Budget) -> Rearrangement 
     fleet, usage, demands = refusal.fleet, refusal.usage, refusal.request.demands
     if not refusal.request.may_move_others:
         return untangle(fleet, usage, demands, budget)
-    movables = Movables(usage, _frozen_until(context, refusal.now), partial(_describe, context))
+    frozen_until = _frozen_until(context, refusal.now)
+    movables = Movables(usage, frozen_until, partial(_describe, context), refusal.request.fixed)
     return rearrange(fleet, movables, demands, budget, context.settings.planner.rearrange)
 
 

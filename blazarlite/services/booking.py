@@ -1,6 +1,6 @@
 """Booking a lease: at a given time, from an offer, or as early as it fits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -13,6 +13,7 @@ from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.demands import demand_of, with_tagged_hosts
 from blazarlite.services.holding import hold
+from blazarlite.services.journal import Happening, note
 from blazarlite.services.lease_dates import EARLIEST, Dates, new_dates, require_one_way_to_start
 from blazarlite.services.offers import offered_fields
 from blazarlite.services.openings import Openings
@@ -43,9 +44,8 @@ def create_lease(
     try:
         if fields.get("start_date") == EARLIEST:
             return _book_earliest(context, caller, fields, idempotency, dry_run)
-        return with_room(
-            context, partial(_book, context, caller, fields, idempotency, None), dry_run
-        )
+        book = partial(_book, context, caller, fields, idempotency, None)
+        return with_room(context, book, dry_run, by=caller)
     except NoRoom as refusal:
         raise refusal_for(context, refusal) from None
 
@@ -69,7 +69,7 @@ def _book_earliest(
             found = _Found(start or openings.earliest, may_move_others=start is None)
             book = partial(_book, context, caller, fields, idempotency, found)
             try:
-                return with_room(context, book, dry_run)
+                return with_room(context, book, dry_run, by=caller)
             except NoRoom as refusal:
                 if start is None:
                     refusal.proven &= not openings.has_untried_starts()
@@ -95,19 +95,35 @@ def _book(
     settings = context.settings.leases
     dates = new_dates(fields, tx.now, seconds(settings.before_end_minutes))
     specs = new_specs(fields["reservations"], caller.hidden(tx.private_keys), settings)
+    may_move_others = not found or found.may_move_others
+    lease = add_lease(tx, admit, caller, fields["name"], dates, specs, may_move_others)
+    lease.idempotency_key, lease.request_digest = idempotency or (None, None)
+    tx.session.flush()
+    return lease_view(tx, lease)
+
+
+def add_lease(
+    tx: Writing,
+    admit: Admit,
+    caller: Caller,
+    name: str,
+    dates: Dates,
+    specs: Sequence[Spec],
+    may_move_others: bool = True,
+    fixed: Collection[int] = (),
+) -> Lease:
+    """Flush before the next request. NoRoom and QuotaExceeded leave the transaction as it was."""
     demands = [
         with_tagged_hosts(tx, demand_of(spec, dates.start, dates.end), caller.project_id)
         for spec in specs
     ]
-    placed = admit(Request(demands, may_move_others=not found or found.may_move_others))
-
-    lease = _new_lease(tx, caller, fields["name"], dates, specs)
-    lease.idempotency_key, lease.request_digest = idempotency or (None, None)
+    placed = admit(Request(demands, may_move_others=may_move_others, fixed=fixed))
+    lease = _new_lease(tx, caller, name, dates, specs)
     for reservation, slots in zip(lease.reservations, placed, strict=True):
         hold(tx, reservation, slots)
     tx.session.add(lease)
-    tx.session.flush()
-    return lease_view(tx, lease)
+    note(tx, lease, Happening.CREATED)
+    return lease
 
 
 def _new_lease(

@@ -8,11 +8,13 @@ from sqlalchemy.orm import contains_eager
 
 from blazarlite.config import Settings
 from blazarlite.planner.arrays import Slots
+from blazarlite.planner.diff import diff
 from blazarlite.planner.placement import top_up
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
 from blazarlite.services.demands import present_demand, with_tagged_hosts
 from blazarlite.services.holding import hold, usage_without, wake, working_slots
+from blazarlite.services.journal import Happening, note_host, note_slots
 from blazarlite.store.models import Allocation, BindingState, FailedBy, Host, Lease, Reservation
 from blazarlite.store.queries import among, is_live
 from blazarlite.store.transaction import Writing
@@ -31,6 +33,8 @@ def fail_hosts(
     hosts = tx.session.scalars(select(Host).where(among(Host.id, reasons))).all()
     changed = [host for host in hosts if host.failures.get(cause) != reasons[host.id]]
     for host in changed:
+        if not host.failures:
+            note_host(tx, host)
         host.failures = {**host.failures, cause: reasons[host.id]}
     if not changed:
         # A repeat reports what is still missing, in case the first reply was lost.
@@ -49,6 +53,8 @@ def clear_failures(tx: Writing, hosts: Iterable[Host], causes: Collection[str]) 
     changed = [host for host in hosts if host.failures.keys() & causes]
     for host in changed:
         host.failures = {key: text for key, text in host.failures.items() if key not in causes}
+        if not host.failures:
+            note_host(tx, host)
     if changed:
         tx.hosts_changed(changed)
         _wake_bound_leases(tx, [host.id for host in changed])
@@ -105,8 +111,14 @@ def flag_shortage(tx: Writing, reservation: Reservation) -> None:
 
 def note_change(tx: Writing, reservation: Reservation, before: Slots) -> bool:
     """Set the flags after healing. True if the reservation got new slots."""
+    was_missing = reservation.missing_resources
     flag_shortage(tx, reservation)
     held = reservation.held(tx.now)
+    is_missing = reservation.missing_resources
+    if held != before or is_missing != was_missing:
+        is_worse = is_missing and (not was_missing or sum(held.values()) < sum(before.values()))
+        happening = Happening.DEGRADED if is_worse else Happening.HEALED
+        note_slots(tx, reservation, happening, diff(before, held))
     gained = any(slots > before.get(host, 0) for host, slots in held.items())
     lost_a_spare = held != before and not reservation.missing_resources
     if (gained or lost_a_spare) and reservation.lease.start_at <= tx.now:

@@ -4,23 +4,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from blazarlite.planner.usage import FOREVER
+from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.healing import refill
+from blazarlite.services.journal import write_out
 from blazarlite.store.transaction import Writing
 
 
 @contextmanager
-def changing(context: Context, dry_run: bool = False) -> Iterator[Writing]:
+def changing(
+    context: Context, dry_run: bool = False, by: Caller | None = None
+) -> Iterator[Writing]:
     """What is owed is refilled first and last, so that no new request gets ahead of it."""
     with context.database.write() as tx:
         if tx.refill_at is not None and tx.refill_at <= tx.now:
             tx.freed.append((tx.now, FOREVER))
             refill(tx, context.settings)
+            write_out(tx, context.settings, by=None)
         yield tx
         if dry_run:
             tx.session.rollback()
         else:
             refill(tx, context.settings)
+            write_out(tx, context.settings, by)
 
 
 def refill_if_due(context: Context) -> None:

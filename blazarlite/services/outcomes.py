@@ -7,6 +7,7 @@ from sqlalchemy import select
 from blazarlite.config import Settings, seconds
 from blazarlite.services.healing import clear_failures, fail_hosts
 from blazarlite.services.holding import hold_nothing
+from blazarlite.services.journal import Happening, note
 from blazarlite.services.steps import Action, Job, Step
 from blazarlite.store.models import (
     Binding,
@@ -117,6 +118,7 @@ def _give_up(tx: Writing, lease: Lease, cause: str) -> None:
     lease.status, lease.start_event = LeaseStatus.ERROR, EventStatus.ERROR
     lease.verdict = f"The lease could not be started: {cause}"
     hold_nothing(tx, lease)
+    note(tx, lease, Happening.ERROR)
 
 
 def _released(

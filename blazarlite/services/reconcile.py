@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from blazarlite.services.changes import describe, host_names
+from blazarlite.services.journal import Happening, note
 from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.steps import Action, Step
 from blazarlite.services.views import View, lease_view
@@ -113,6 +114,7 @@ class Reconcile:
             lease.status, lease.start_event = LeaseStatus.STARTING, EventStatus.IN_PROGRESS
         else:
             lease.status, lease.start_event = LeaseStatus.ACTIVE, EventStatus.DONE
+            note(self._tx, lease, Happening.STARTED)
 
     def _wind_down(self) -> None:
         lease = self._lease
@@ -131,6 +133,8 @@ class Reconcile:
             releasing = self._bindings(BindingState.RELEASING)
             is_busy = self._unwarned() or not all(map(self._is_clean_up, releasing))
             lease.status = LeaseStatus.TERMINATING if is_busy else LeaseStatus.TERMINATED
+            if not is_busy and lease.deleted_at is None:
+                note(self._tx, lease, Happening.ENDED)
 
     def _follow_before_end(self) -> None:
         lease = self._lease
@@ -140,6 +144,8 @@ class Reconcile:
         elif self.is_over or (
             lease.status == LeaseStatus.ACTIVE and lease.before_end_at <= self._now
         ):
+            if lease.before_end_event != EventStatus.IN_PROGRESS and not self.is_over:
+                note(self._tx, lease, Happening.ENDING)
             lease.before_end_event = EventStatus.IN_PROGRESS
 
     def _trouble(self) -> str | None:

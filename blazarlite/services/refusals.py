@@ -1,6 +1,7 @@
 """A refusal in words and figures. It shows nothing of other projects but that room is taken."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from blazarlite.dates import date_text, stamp_text
 from blazarlite.errors import NotEnoughHostsAvailable
@@ -22,6 +23,7 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
     fleet, usage, demands = refusal.fleet, refusal.usage, refusal.request.demands
     why = explain(fleet, usage, demands)
     demand, budget = demands[why.index], context.budget(_ADVICE_SECONDS)
+    why = replace(why, index=(refusal.request.positions or range(len(demands)))[why.index])
     words = [
         f"Not enough hosts available: {_shortage(why, demand)}, as {_cause(why, demand)}.",
         *_unknown_names(demand, fleet),

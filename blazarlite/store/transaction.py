@@ -65,6 +65,8 @@ class Writing(Reading):
         self.refill_at: int | None = head.refill_at
         self.freed: list[tuple[int, int]] = []
         """Windows in which this transaction may have made room."""
+        self.notes: list[Any] = []
+        """What has happened in it, for the journal."""
         snapshots.drop_if_past(self.revision - 1)
         # Both before the first write, so that they are read from committed rows.
         self._usage = self._catch_up(self.revision - 1)

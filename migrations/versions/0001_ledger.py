@@ -40,12 +40,68 @@ def upgrade() -> None:
     )
     op.create_index("ix_hosts_revision", "hosts", ["revision"])
     op.create_table(
+        "ledger",
+        sa.Column("id", Int64, autoincrement=False, nullable=False),
+        sa.Column("revision", Int64, nullable=False),
+        sa.Column("fleet_revision", Int64, nullable=False),
+        sa.Column("written_at", Int64, nullable=False),
+        sa.Column("refill_at", Int64, nullable=True),
+        sa.Column("next_poll_at", Int64, nullable=False),
+        sa.Column("offer_key", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_ledger"),
+    )
+    op.create_table(
+        "maintenance",
+        sa.Column("id", Int64, nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("host_ids", sa.JSON(), nullable=False),
+        sa.Column("start_at", Int64, nullable=False),
+        sa.Column("end_at", Int64, nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("forced", sa.Boolean(), nullable=False),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("deleted_at", Int64, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_maintenance"),
+        sa.UniqueConstraint("uuid", name="uq_maintenance_uuid"),
+    )
+    op.create_index("ix_maintenance_end_at", "maintenance", ["end_at"])
+    op.create_table(
+        "private_properties",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_private_properties"),
+    )
+    op.create_table(
+        "quotas",
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("limits", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("project_id", name="pk_quotas"),
+    )
+    op.create_table(
+        "series",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_series"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("expires_at", Int64, nullable=True),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_tokens"),
+        sa.UniqueConstraint("digest", name="uq_tokens_digest"),
+    )
+    op.create_table(
         "leases",
         sa.Column("id", Int64, nullable=False),
         sa.Column("uuid", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("series_id", sa.Text(), nullable=True),
         sa.Column("start_at", Int64, nullable=False),
         sa.Column("end_at", Int64, nullable=False),
         sa.Column("before_end_lead", Int64, nullable=False),
@@ -67,6 +123,7 @@ def upgrade() -> None:
         sa.Column("created_at", Int64, nullable=False),
         sa.Column("updated_at", Int64, nullable=False),
         sa.Column("deleted_at", Int64, nullable=True),
+        sa.ForeignKeyConstraint(["series_id"], ["series.id"], name="fk_leases_series_id"),
         sa.PrimaryKeyConstraint("id", name="pk_leases"),
         sa.UniqueConstraint("uuid", name="uq_leases_uuid"),
     )
@@ -86,33 +143,23 @@ def upgrade() -> None:
         postgresql_where=sa.text("next_run_at IS NOT NULL"),
     )
     op.create_index("ix_leases_project_id", "leases", ["project_id"])
-    op.create_table(
-        "ledger",
-        sa.Column("id", Int64, autoincrement=False, nullable=False),
-        sa.Column("revision", Int64, nullable=False),
-        sa.Column("fleet_revision", Int64, nullable=False),
-        sa.Column("written_at", Int64, nullable=False),
-        sa.Column("refill_at", Int64, nullable=True),
-        sa.Column("next_poll_at", Int64, nullable=False),
-        sa.Column("offer_key", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_ledger"),
+    op.create_index(
+        "ix_leases_series_id",
+        "leases",
+        ["series_id"],
+        sqlite_where=sa.text("series_id IS NOT NULL"),
+        postgresql_where=sa.text("series_id IS NOT NULL"),
     )
     op.create_table(
-        "private_properties",
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("name", name="pk_private_properties"),
+        "history",
+        sa.Column("id", Int64, nullable=False),
+        sa.Column("lease_id", Int64, nullable=False),
+        sa.Column("at", Int64, nullable=False),
+        sa.Column("happening", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["lease_id"], ["leases.id"], name="fk_history_lease_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_history"),
     )
-    op.create_table(
-        "tokens",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
-        sa.Column("project_id", sa.Text(), nullable=False),
-        sa.Column("user_id", sa.Text(), nullable=False),
-        sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("created_at", Int64, nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_tokens"),
-        sa.UniqueConstraint("digest", name="uq_tokens_digest"),
-    )
+    op.create_index("ix_history_lease_id", "history", ["lease_id"])
     op.create_table(
         "reservations",
         sa.Column("id", Int64, nullable=False),
@@ -123,6 +170,7 @@ def upgrade() -> None:
         sa.Column("owed", sa.Boolean(), nullable=False),
         sa.Column("rearrange_at", Int64, nullable=True),
         sa.Column("stranded_by", sa.Text(), nullable=True),
+        sa.Column("staged", sa.Boolean(), nullable=False),
         sa.Column("tagged", sa.Boolean(), nullable=False),
         sa.Column("missing_resources", sa.Boolean(), nullable=False),
         sa.Column("resources_changed", sa.Boolean(), nullable=False),
@@ -141,7 +189,8 @@ def upgrade() -> None:
     op.create_table(
         "allocations",
         sa.Column("id", Int64, autoincrement=False, nullable=False),
-        sa.Column("reservation_id", Int64, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("reservation_id", Int64, nullable=True),
         sa.Column("host_id", Int64, nullable=False),
         sa.Column("whole", sa.Boolean(), nullable=False),
         sa.Column("pinned", sa.Boolean(), nullable=False),
@@ -180,6 +229,28 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("reservation_id", "host_id", name="pk_bindings"),
     )
     op.create_index("ix_bindings_host_id", "bindings", ["host_id"])
+    op.create_table(
+        "moves",
+        sa.Column("id", Int64, nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("reservation_id", Int64, nullable=False),
+        sa.Column("from_host_id", Int64, nullable=False),
+        sa.Column("to_host_id", Int64, nullable=False),
+        sa.Column("slots", Int64, nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=True),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("updated_at", Int64, nullable=False),
+        sa.ForeignKeyConstraint(["from_host_id"], ["hosts.id"], name="fk_moves_from_host_id"),
+        sa.ForeignKeyConstraint(
+            ["reservation_id"], ["reservations.id"], name="fk_moves_reservation_id"
+        ),
+        sa.ForeignKeyConstraint(["to_host_id"], ["hosts.id"], name="fk_moves_to_host_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_moves"),
+        sa.UniqueConstraint("uuid", name="uq_moves_uuid"),
+    )
+    op.create_index("ix_moves_reservation_id", "moves", ["reservation_id"])
+    op.create_index("ix_moves_status", "moves", ["status"])
     op.execute(
         sa.text(
             "INSERT INTO ledger (id, revision, fleet_revision, written_at, next_poll_at, offer_key)"

@@ -85,7 +85,8 @@ def dangling_rows(session: Session) -> Iterator[str]:
     for table in Base.metadata.sorted_tables:
         for column in table.columns:
             for key in column.foreign_keys:
-                query = select(column).where(column.not_in(select(key.column))).distinct()
+                is_dangling = column.is_not(None) & column.not_in(select(key.column))
+                query = select(column).where(is_dangling).distinct()
                 for value in session.scalars(query):
                     yield f"{table.name} refer to {column.name} {value}, which does not exist"
 

@@ -1,15 +1,12 @@
-"""The tables. Every time is whole seconds since 1970, UTC, and every window is half-open."""
+"""Leases, what they hold and what is bound for them."""
 
 from enum import StrEnum
-from typing import Any
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Integer, MetaData, Text, text
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship, validates
+from sqlalchemy import JSON, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
-from blazarlite.store.spec import Spec, SpecColumn
-
-# Only a column declared INTEGER counts itself up in SQLite, where it has 64 bits too.
-Int64 = BigInteger().with_variant(Integer(), "sqlite")
+from blazarlite.store.models.base import Base, where
+from blazarlite.store.spec import Spec
 
 
 class LeaseStatus(StrEnum):
@@ -34,103 +31,31 @@ class BindingState(StrEnum):
     RELEASING = "releasing"
 
 
-class FailedBy(StrEnum):
-    OPERATOR = "operator"
-    HEALTH = "health"
-    BIND = "bind"
-    RELEASE = "release"
+class Kind(StrEnum):
+    """What an allocation is for."""
+
+    SLOT = "slot"
+    MOVE = "move"
+    """The target of an open move, which counts toward no amount, quota or usage."""
+    MAINTENANCE = "maintenance"
+    """It has no reservation."""
 
 
 FINAL_STATUSES = (LeaseStatus.TERMINATED, LeaseStatus.ERROR)
 
 
-class Base(DeclarativeBase):
-    metadata = MetaData(
-        naming_convention={
-            "ix": "ix_%(table_name)s_%(column_0_name)s",
-            "uq": "uq_%(table_name)s_%(column_0_name)s",
-            "fk": "fk_%(table_name)s_%(column_0_name)s",
-            "pk": "pk_%(table_name)s",
-        }
-    )
-    type_annotation_map = {int: Int64, str: Text, Spec: SpecColumn}  # noqa: RUF012
-
-
-def _where(condition: str) -> dict[str, Any]:
-    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
-
-
-class LedgerHead(Base):
-    """The single row that every write updates first, which makes it the ledger's lock."""
-
-    __tablename__ = "ledger"
-
-    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    revision: Mapped[int]
-    fleet_revision: Mapped[int]
-    """The revision that last changed a host or a property's privacy."""
-    written_at: Mapped[int]
-    refill_at: Mapped[int | None]
-    """When passing time may next make room for owed slots; null while none are owed."""
-    next_poll_at: Mapped[int]
-    offer_key: Mapped[str]
-    """Seals offers. It is here so that every process has it."""
-
-
-class Token(Base):
-    __tablename__ = "tokens"
-
-    id: Mapped[str] = mapped_column(primary_key=True)
-    digest: Mapped[str] = mapped_column(unique=True)
-    project_id: Mapped[str]
-    user_id: Mapped[str]
-    role: Mapped[str]
-    created_at: Mapped[int]
-
-
-class Host(Base):
-    __tablename__ = "hosts"
-    __table_args__ = (Index("ix_hosts_name", "name", unique=True, **_where("deleted_at IS NULL")),)
-
-    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    name: Mapped[str]
-    size: Mapped[dict[str, int]] = mapped_column(JSON)
-    """`vcpus`, `memory_mb`, `disk_gb` and any other resource, by name."""
-    ratios: Mapped[dict[str, float]] = mapped_column(JSON)
-    """How far a resource may be overcommitted, where that is not 1."""
-    capacity: Mapped[dict[str, int]] = mapped_column(JSON)
-    """The size times the ratios, so that nothing changes capacity without a write."""
-    addresses: Mapped[dict[str, str]] = mapped_column(JSON)
-    details: Mapped[dict[str, str | int]] = mapped_column(JSON)
-    """Blazar's descriptive fields, such as `cpu_info`."""
-    properties: Mapped[dict[str, str]] = mapped_column(JSON)
-    enabled: Mapped[bool] = mapped_column(default=True)
-    failures: Mapped[dict[str, str]] = mapped_column(JSON)
-    """The reason given for each `FailedBy` cause; empty while the host is sound."""
-    bad_polls: Mapped[int] = mapped_column(default=0)
-    revision: Mapped[int] = mapped_column(index=True)
-    created_at: Mapped[int]
-    updated_at: Mapped[int]
-    deleted_at: Mapped[int | None]
-
-
-class PrivateProperty(Base):
-    __tablename__ = "private_properties"
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-
-
 class Lease(Base):
     __tablename__ = "leases"
     __table_args__ = (
-        Index("ix_leases_next_run_at", "next_run_at", **_where("next_run_at IS NOT NULL")),
+        Index("ix_leases_next_run_at", "next_run_at", **where("next_run_at IS NOT NULL")),
         Index(
             "ix_leases_idempotency_key",
             "idempotency_key",
             "project_id",
             unique=True,
-            **_where("idempotency_key IS NOT NULL"),
+            **where("idempotency_key IS NOT NULL"),
         ),
+        Index("ix_leases_series_id", "series_id", **where("series_id IS NOT NULL")),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -138,6 +63,7 @@ class Lease(Base):
     name: Mapped[str]
     project_id: Mapped[str] = mapped_column(index=True)
     user_id: Mapped[str]
+    series_id: Mapped[str | None] = mapped_column(ForeignKey("series.id"))
     start_at: Mapped[int]
     end_at: Mapped[int]
     before_end_lead: Mapped[int]
@@ -208,6 +134,8 @@ class Reservation(Retried, Base):
     """When to look for moves that make room for what is owed."""
     stranded_by: Mapped[str | None]
     """The failed bind that left its start short. That is ERROR unless rearranging makes room."""
+    staged: Mapped[bool] = mapped_column(default=False)
+    """A move or maintenance has left it with other slots at one time than at another."""
     tagged: Mapped[bool] = mapped_column(default=False, index=True)
     """The spec has tags."""
     missing_resources: Mapped[bool] = mapped_column(default=False)
@@ -253,7 +181,8 @@ class Allocation(Base):
     __table_args__ = (Index("ix_allocations_host_id", "host_id", "held_until"),)
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), index=True)
+    kind: Mapped[str] = mapped_column(default=Kind.SLOT)
+    reservation_id: Mapped[int | None] = mapped_column(ForeignKey("reservations.id"), index=True)
     host_id: Mapped[int] = mapped_column(ForeignKey("hosts.id"))
     whole: Mapped[bool]
     pinned: Mapped[bool] = mapped_column(default=False)

@@ -1,0 +1,47 @@
+"""The tables. Every time is whole seconds since 1970, UTC, and every window is half-open."""
+
+from blazarlite.store.models.base import Base
+from blazarlite.store.models.head import LedgerHead
+from blazarlite.store.models.hosts import FailedBy, Host, PrivateProperty
+from blazarlite.store.models.journal import HistoryEntry
+from blazarlite.store.models.leases import (
+    FINAL_STATUSES,
+    Allocation,
+    Binding,
+    BindingState,
+    EventStatus,
+    Kind,
+    Lease,
+    LeaseStatus,
+    Reservation,
+    Retried,
+)
+from blazarlite.store.models.operations import Maintenance, Move, MoveStatus
+from blazarlite.store.models.quotas import Quota
+from blazarlite.store.models.series import LeaseSeries
+from blazarlite.store.models.tokens import Token
+
+__all__ = [
+    "FINAL_STATUSES",
+    "Allocation",
+    "Base",
+    "Binding",
+    "BindingState",
+    "EventStatus",
+    "FailedBy",
+    "HistoryEntry",
+    "Host",
+    "Kind",
+    "Lease",
+    "LeaseSeries",
+    "LeaseStatus",
+    "LedgerHead",
+    "Maintenance",
+    "Move",
+    "MoveStatus",
+    "PrivateProperty",
+    "Quota",
+    "Reservation",
+    "Retried",
+    "Token",
+]

@@ -1,0 +1,22 @@
+"""The ledger's own row."""
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from blazarlite.store.models.base import Base
+
+
+class LedgerHead(Base):
+    """The single row that every write updates first, which makes it the ledger's lock."""
+
+    __tablename__ = "ledger"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    revision: Mapped[int]
+    fleet_revision: Mapped[int]
+    """The revision that last changed a host or a property's privacy."""
+    written_at: Mapped[int]
+    refill_at: Mapped[int | None]
+    """When passing time may next make room for owed slots; null while none are owed."""
+    next_poll_at: Mapped[int]
+    offer_key: Mapped[str]
+    """Seals offers. It is here so that every process has it."""

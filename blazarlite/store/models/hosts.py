@@ -1,0 +1,47 @@
+"""The hosts."""
+
+from enum import StrEnum
+
+from sqlalchemy import JSON, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from blazarlite.store.models.base import Base, where
+
+
+class FailedBy(StrEnum):
+    OPERATOR = "operator"
+    HEALTH = "health"
+    BIND = "bind"
+    RELEASE = "release"
+
+
+class Host(Base):
+    __tablename__ = "hosts"
+    __table_args__ = (Index("ix_hosts_name", "name", unique=True, **where("deleted_at IS NULL")),)
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str]
+    size: Mapped[dict[str, int]] = mapped_column(JSON)
+    """`vcpus`, `memory_mb`, `disk_gb` and any other resource, by name."""
+    ratios: Mapped[dict[str, float]] = mapped_column(JSON)
+    """How far a resource may be overcommitted, where that is not 1."""
+    capacity: Mapped[dict[str, int]] = mapped_column(JSON)
+    """The size times the ratios, so that nothing changes capacity without a write."""
+    addresses: Mapped[dict[str, str]] = mapped_column(JSON)
+    details: Mapped[dict[str, str | int]] = mapped_column(JSON)
+    """Blazar's descriptive fields, such as `cpu_info`."""
+    properties: Mapped[dict[str, str]] = mapped_column(JSON)
+    enabled: Mapped[bool] = mapped_column(default=True)
+    failures: Mapped[dict[str, str]] = mapped_column(JSON)
+    """The reason given for each `FailedBy` cause; empty while the host is sound."""
+    bad_polls: Mapped[int] = mapped_column(default=0)
+    revision: Mapped[int] = mapped_column(index=True)
+    created_at: Mapped[int]
+    updated_at: Mapped[int]
+    deleted_at: Mapped[int | None]
+
+
+class PrivateProperty(Base):
+    __tablename__ = "private_properties"
+
+    name: Mapped[str] = mapped_column(primary_key=True)

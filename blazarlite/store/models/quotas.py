@@ -1,0 +1,15 @@
+"""Quotas."""
+
+from typing import Any
+
+from sqlalchemy import JSON
+from sqlalchemy.orm import Mapped, mapped_column
+
+from blazarlite.store.models.base import Base
+
+
+class Quota(Base):
+    __tablename__ = "quotas"
+
+    project_id: Mapped[str] = mapped_column(primary_key=True)
+    limits: Mapped[dict[str, Any]] = mapped_column(JSON)

@@ -49,15 +49,25 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def token(self, role: str = "admin", project: str = "admin", user: str = "admin") -> str:
-        return create_token(self._context, project, user, role)
+    def token(
+        self,
+        role: str = "admin",
+        project: str = "admin",
+        user: str = "admin",
+        email: str | None = None,
+    ) -> str:
+        return create_token(self._context, project, user, role, email)
 
     def client(
-        self, role: str = "admin", project: str = "admin", user: str = "admin"
+        self,
+        role: str = "admin",
+        project: str = "admin",
+        user: str = "admin",
+        email: str | None = None,
     ) -> FlaskClient:
         """A Flask test client that sends a new token. It outlives `restart`."""
         client = _Client(self)
-        client.environ_base["HTTP_X_AUTH_TOKEN"] = self.token(role, project, user)
+        client.environ_base["HTTP_X_AUTH_TOKEN"] = self.token(role, project, user, email)
         return client
 
     def move_to(self, moment: datetime | str) -> None:

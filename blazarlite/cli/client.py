@@ -70,6 +70,19 @@ class Client:
     def send(
         self, method: str, path: str, body: Json | None = None, headers: Json | None = None
     ) -> Json:
+        status, content = self._exchange(method, path, body, headers)
+        return {} if status == 204 else self._decoded(status, content)
+
+    def text(self, path: str) -> str:
+        """A reply that is not JSON, such as CSV or iCalendar, with its line ends as they came."""
+        status, content = self._exchange("GET", path)
+        if status != 200:
+            raise self._failure(status, _document(content))
+        return content.decode(errors="replace")
+
+    def _exchange(
+        self, method: str, path: str, body: Json | None = None, headers: Json | None = None
+    ) -> tuple[int, bytes]:
         request = urllib.request.Request(
             f"{self.url}/v1{path}",
             None if body is None else json.dumps(body).encode(),
@@ -86,7 +99,7 @@ class Client:
                 f"{self.url} redirects to {reply.headers['Location']}, and the token is not sent"
                 " on. If you trust that server, put its address in BLAZARLITE_URL."
             )
-        return {} if reply.status == 204 else self._decoded(reply.status, content)
+        return reply.status, content
 
     def _opener(self) -> urllib.request.OpenerDirector:
         # With no handlers for redirects and errors, every reply comes back as it is. A proxy
@@ -109,18 +122,26 @@ class Client:
         )
 
     def _decoded(self, status: int, content: bytes) -> Json:
-        try:
-            document = json.loads(content)
-        except ValueError:
-            document = None
-        if status < 300 and isinstance(document, dict):
-            return _Reply(document)
-        message = document.get("error_message") if isinstance(document, dict) else None
+        document = _document(content)
+        if status >= 300 or document is None:
+            raise self._failure(status, document)
+        return _Reply(document)
+
+    def _failure(self, status: int, error: Json | None) -> Failure:
+        message = error.get("error_message") if error else None
         if status in (502, 503, 504):
-            raise Unavailable(message or f"{self.url} is unavailable (HTTP {status}).")
-        if message:
-            raise Refused(status, document)
-        raise Failure(f"{self.url} did not answer as blazarlite does (HTTP {status}).")
+            return Unavailable(message or f"{self.url} is unavailable (HTTP {status}).")
+        if error and message:
+            return Refused(status, error)
+        return Failure(f"{self.url} did not answer as blazarlite does (HTTP {status}).")
+
+
+def _document(content: bytes) -> Json | None:
+    try:
+        document = json.loads(content)
+    except ValueError:
+        return None
+    return document if isinstance(document, dict) else None
 
 
 def connect() -> Client:

@@ -19,7 +19,14 @@ _BY_DIGEST = select(Token.project_id, Token.user_id, Token.role).where(
 )
 
 
-def create_token(context: Context, project_id: str, user_id: str, role: str) -> str:
+def create_token(
+    context: Context,
+    project_id: str,
+    user_id: str,
+    role: str,
+    email: str | None = None,
+    expires_at: int | None = None,
+) -> str:
     for field, text in (("project", project_id), ("user", user_id)):
         if problem := text_problem(text):
             raise InvalidInput(f"{field}: {problem}")
@@ -35,6 +42,8 @@ def create_token(context: Context, project_id: str, user_id: str, role: str) -> 
                 user_id=user_id,
                 role=role,
                 created_at=tx.now,
+                expires_at=expires_at,
+                email=email,
             )
         )
     return secret

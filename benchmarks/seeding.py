@@ -58,6 +58,7 @@ def _insert_leases(tx: Writing, numbered: Sequence[tuple[int, Booking]]) -> None
     _insert(
         tx, Reservation, [_reservation(tx, number, request) for number, (request, _) in numbered]
     )
+    sizes = dict(tx.session.execute(select(Host.id, Host.size)).all())
     ids = itertools.count(_next_id(tx, Allocation))
     allocations = [
         {
@@ -67,6 +68,7 @@ def _insert_leases(tx: Writing, numbered: Sequence[tuple[int, Booking]]) -> None
             "whole": not request.size,
             "slots": count,
             "size": request.size,
+            "host_size": None if request.size else sizes[host_id],
             "start_at": request.start,
             "end_at": request.end,
             "held_until": request.end,

@@ -19,3 +19,8 @@ WHOLE = 2**40
 def footprint(size: Mapping[str, int], whole: bool) -> dict[str, int]:
     """What one slot takes."""
     return {TENANCY: WHOLE} if whole else {**size, TENANCY: 1}
+
+
+def counted(size: Mapping[str, int], host_size: Mapping[str, int] | None) -> Mapping[str, int]:
+    """What one slot counts for in usage and quotas: its size, or all of a host held whole."""
+    return size if host_size is None else {**host_size, TENANCY: 1}

@@ -42,7 +42,7 @@ class _Plain:
 
 _LEASE = _Plain(Lease, "reservations")
 _RESERVATION = _Plain(Reservation, "allocations", "bindings")
-_ALLOCATION = _Plain(Allocation, without=["size"])
+_ALLOCATION = _Plain(Allocation, without=["size", "host_size"])
 _BINDING = _Plain(Binding)
 
 

@@ -16,22 +16,22 @@ from blazarlite.store.models import Allocation, Host, PrivateProperty
 _decoded = lru_cache(maxsize=256)(json.loads)
 
 
-class _SharedJson(TypeDecorator[Any]):
+class SharedJson(TypeDecorator[Any]):
     """Most allocations have one of a few sizes, so each is decoded once. Never change a value."""
 
     impl = Text
     cache_ok = True
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return _decoded(value)
+        return value and _decoded(value)
 
 
 _ROWS_AT_ONCE = 2000
 _FORGET_AFTER_SECONDS = 60
 _CHANGED_HOSTS = select(Host.__table__).where(Host.revision > bindparam("since"))
 _ALLOCATIONS = select(
-    *(column for column in Allocation.__table__.columns if column.key != "size"),
-    cast(Allocation.size, _SharedJson).label("size"),
+    *(column for column in Allocation.__table__.columns if "size" not in column.key),
+    cast(Allocation.size, SharedJson).label("size"),
 )
 _CHANGED_ALLOCATIONS = _ALLOCATIONS.where(Allocation.revision > bindparam("since"))
 _UNFINISHED = _ALLOCATIONS.where(Allocation.held_until > bindparam("now"))

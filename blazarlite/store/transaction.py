@@ -88,6 +88,8 @@ class Writing(Reading):
         allocation.revision = self.revision
         if allocation.id is None:
             allocation.id = next(self._allocation_ids)
+        if allocation.whole and allocation.host_size is None:
+            allocation.host_size = dict(self._fleet.hosts[allocation.host_id].size)
         self._changed.append(allocation)
 
     @cached_property

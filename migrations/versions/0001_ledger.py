@@ -196,6 +196,7 @@ def upgrade() -> None:
         sa.Column("pinned", sa.Boolean(), nullable=False),
         sa.Column("slots", Int64, nullable=False),
         sa.Column("size", sa.JSON(), nullable=False),
+        sa.Column("host_size", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("start_at", Int64, nullable=False),
         sa.Column("end_at", Int64, nullable=False),
         sa.Column("held_until", Int64, nullable=False),

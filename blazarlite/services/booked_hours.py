@@ -1,0 +1,46 @@
+"""Booked resource-hours: the one sum behind usage reports and hour budgets."""
+
+from collections import Counter, defaultdict
+
+from sqlalchemy import case, cast, func, select
+
+from blazarlite.planner.resources import counted
+from blazarlite.store.models import Allocation, Kind, Lease, Reservation
+from blazarlite.store.snapshot import SharedJson
+from blazarlite.store.transaction import Reading
+
+HOUR = 3600
+
+
+def booked_seconds(
+    tx: Reading, start: int, end: int, project_id: str | None = None
+) -> dict[tuple[str, str], Counter[str]]:
+    """Resource-seconds inside the window, by project and user and then by resource.
+
+    They are exact, so add them up before dividing by `HOUR`. Ended and deleted leases count for
+    as long as they held their slots; cleaning time, moves' targets and maintenance never do. A
+    host held whole counts as all its resources and one of `hosts`. No entry is 0.
+    """
+    since = case((Allocation.start_at > start, Allocation.start_at), else_=start)
+    until = case((Allocation.end_at < end, Allocation.end_at), else_=end)
+    alike = (
+        Lease.project_id,
+        Lease.user_id,
+        cast(Allocation.size, SharedJson),
+        cast(Allocation.host_size, SharedJson),
+    )
+    query = (
+        select(*alike, func.sum(Allocation.slots * (until - since)))
+        .join_from(Allocation, Reservation)
+        .join(Lease)
+        .where(Allocation.kind == Kind.SLOT, Allocation.held_until > start, until > since)
+        .group_by(*alike)
+    )
+    if project_id is not None:
+        query = query.where(Lease.project_id == project_id)
+    booked: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for project, user, size, host_size, slot_seconds in tx.session.connection().execute(query):
+        for resource, amount in counted(size, host_size).items():
+            if amount:
+                booked[project, user][resource] += amount * int(slot_seconds)
+    return dict(booked)

@@ -1,9 +1,12 @@
 """The Flask application."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from flask import Blueprint, Flask
 from flask.json.provider import DefaultJSONProvider
+from werkzeug.routing import Rule
 
 from blazarlite.api import (
     history,
@@ -51,9 +54,18 @@ class _InOrder(DefaultJSONProvider):
         return super().dumps(obj, check_circular=False, **options)
 
 
+class _LazyRule(Rule):
+    """Compiles its part of `url_for` on first use, as that is most of the time to build an app."""
+
+    def _compile_builder(self, append_unknown: bool = True) -> Callable[..., tuple[str, str]]:
+        builder = cache(partial(super()._compile_builder, append_unknown))
+        return lambda *args, **values: builder()(*args, **values)
+
+
 def build_api(context: Context) -> Flask:
     app = Flask("blazarlite.api", static_folder=None)
     app.json = _InOrder(app)
+    app.url_rule_class = _LazyRule
     app.url_map.strict_slashes = False
     app.url_map.merge_slashes = False
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES

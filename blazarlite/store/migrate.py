@@ -4,11 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, exc, func, inspect, select
+from sqlalchemy import Connection, exc, func, inspect, select, text
 
 from blazarlite.errors import BlazarliteError, InvalidSettings
 from blazarlite.store.database import Database, cause_of, unavailable_on_faults
@@ -23,31 +19,37 @@ _UPGRADE_LOCK = 0x626C617A
 
 def upgrade(database: Database, scripts: Path = _SCRIPTS) -> str | None:
     """Bring the schema up to date, all or nothing. Says what it did, if anything."""
-    config = Config()
-    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
-    directory = ScriptDirectory.from_config(config)
-    newest = directory.get_current_head()
+    known = revisions(scripts)
     try:
         with unavailable_on_faults():
             if database.path is None or database.path.exists():
                 with database.engine.connect() as connection:
-                    if _revision(connection, directory) == newest:
+                    if _revision(connection, known) == known[-1]:
                         return None
-            return _upgrade_under_lock(database, config, directory)
+            return _upgrade_under_lock(database, scripts, known)
     except (exc.DBAPIError, sqlite3.Error) as error:
         raise InvalidSettings(
             f"The schema cannot be set up, and nothing was changed: {cause_of(error)}"
         ) from error
 
 
-def _upgrade_under_lock(
-    database: Database, config: Config, directory: ScriptDirectory
-) -> str | None:
-    newest = directory.get_current_head()
+def revisions(scripts: Path = _SCRIPTS) -> list[str]:
+    """Oldest first. A script's name begins with its revision, so that none need be loaded."""
+    return sorted(path.stem.partition("_")[0] for path in scripts.glob("versions/[0-9]*.py"))
+
+
+def _upgrade_under_lock(database: Database, scripts: Path, known: list[str]) -> str | None:
+    # Slow to import, and most starts have nothing to upgrade.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    newest = known[-1]
     with database.queue_for_writing(), database.engine.connect() as connection:
         try:
             _prepare(connection)
-            found = _revision(connection, directory)
+            found = _revision(connection, known)
             if found == newest:
                 return None
             copy = Path(f"{database.path}.before-{newest}") if database.path and found else None
@@ -93,13 +95,14 @@ def backup(database: Database, target: Path) -> None:
         raise BlazarliteError(f"Cannot copy {database.path} to {target}: {cause}") from error
 
 
-def _revision(connection: Connection, directory: ScriptDirectory) -> str | None:
-    # In this order, as another process may commit both the tables and the revision in between.
-    tables = set(inspect(connection).get_table_names()) - {"alembic_version"}
-    found = MigrationContext.configure(connection).get_current_revision()
-    if tables and found is None:
+def _revision(connection: Connection, known: list[str]) -> str | None:
+    tables = set(inspect(connection).get_table_names())
+    found: str | None = None
+    if "alembic_version" in tables:
+        found = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if tables - {"alembic_version"} and found is None:
         raise InvalidSettings("The database holds another program's tables; it was left untouched.")
-    if found and found not in {script.revision for script in directory.walk_revisions()}:
+    if found and found not in known:
         raise InvalidSettings(
             f"The database has schema {found}, from a newer release or another program;"
             " it was left untouched."

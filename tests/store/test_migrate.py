@@ -17,7 +17,7 @@ from sqlalchemy import MetaData, event, inspect, text
 from blazarlite.cli.main import main
 from blazarlite.errors import BlazarliteError, InvalidSettings
 from blazarlite.store.database import Database
-from blazarlite.store.migrate import backup, upgrade
+from blazarlite.store.migrate import backup, revisions, upgrade
 from blazarlite.store.models import Base
 from blazarlite.testing import Sandbox
 from tests.support import add_host, book, instance, ok
@@ -93,6 +93,11 @@ def test_the_migrations_make_what_the_models_describe(database):
     assert upgrade(database) is None
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_the_names_of_the_scripts_give_their_revisions_in_order():
+    newest_first = [script.revision for script in ScriptDirectory(SCRIPTS).walk_revisions()]
+    assert revisions() == newest_first[::-1]
 
 
 def test_keys_and_the_conditions_of_indexes_match_the_models(database, new_database, tmp_path):

@@ -1,12 +1,19 @@
 import gc
+import os
 import shutil
-from contextlib import ExitStack, nullcontext
-from pathlib import Path
+import sys
+from contextlib import ExitStack, closing, nullcontext
+from functools import cache
 
 import pytest
 
+# Or else every worker, server and command would compile the package and the tests anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
 pytest.register_assert_rewrite("tests.support")
 
+from tests import engines  # noqa: E402
 from tests.support import RecordingDriver, at  # noqa: E402
 
 
@@ -49,33 +56,49 @@ def cluster(pytestconfig):
         yield running
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_engines(pytestconfig):
+    with nullcontext() if pytestconfig.getoption("faults") else engines.made_quick():
+        yield
+
+
 @pytest.fixture(scope="session")
-def new_database(request):
-    """`with new_database(folder) as url` gives an empty database of the kind under test."""
-    if request.config.getoption("postgres"):
-        cluster = request.getfixturevalue("cluster")
-        return lambda _folder: cluster.database()
-    return lambda folder: nullcontext(f"sqlite:///{folder / 'blazarlite.db'}")
+def new_database(request, tmp_path_factory):
+    """`with new_database(folder) as url` gives an empty database of the kind under test.
+
+    With `migrated=True` it has the schema, by a copy, which is quicker than migrating.
+    """
+    from blazarlite.store.database import Database
+    from blazarlite.store.migrate import upgrade
+
+    cluster = request.getfixturevalue("cluster") if request.config.getoption("postgres") else None
+
+    @cache
+    def template():
+        name = cluster.create_database() if cluster else tmp_path_factory.mktemp("migrated") / "db"
+        with closing(Database(cluster.url(name) if cluster else f"sqlite:///{name}")) as database:
+            upgrade(database)
+        return name
+
+    def create(folder, *, migrated=False):
+        if cluster:
+            return cluster.database(template()) if migrated else cluster.database()
+        if migrated:
+            shutil.copy(template(), folder / "blazarlite.db")
+        return nullcontext(f"sqlite:///{folder / 'blazarlite.db'}")
+
+    return create
 
 
 @pytest.fixture
-def database_url(new_database, tmp_path):
-    with new_database(tmp_path) as url:
+def database_url(request, new_database, tmp_path):
+    """Empty, unless the test uses `sandbox`."""
+    with new_database(tmp_path, migrated="sandbox" in request.fixturenames) as url:
         yield url
 
 
-@pytest.fixture(scope="session")
-def migrated_file(tmp_path_factory):
-    """Copying a SQLite file is quicker than migrating one for each test."""
-    from blazarlite.testing import Sandbox
-
-    path = tmp_path_factory.mktemp("migrated") / "blazarlite.db"
-    Sandbox(database=f"sqlite:///{path}").close()
-    return path
-
-
 @pytest.fixture
-def sandbox(database_url, migrated_file):
+def sandbox(database_url):
     """Opens a Sandbox on the test's database. Its ledger must be sound when the test ends."""
     from blazarlite.testing import Sandbox
 
@@ -83,10 +106,6 @@ def sandbox(database_url, migrated_file):
     with ExitStack() as stack:
 
         def open_sandbox(now=None, **options):
-            if database_url.startswith("sqlite"):
-                path = Path(database_url.removeprefix("sqlite:///"))
-                if not path.exists():
-                    shutil.copy(migrated_file, path)
             box = Sandbox(now=now or at("09:00"), database=database_url, **options)
             opened.append(stack.enter_context(box))
             return opened[-1]

@@ -92,9 +92,9 @@ class Cluster:
         return name
 
     @contextmanager
-    def database(self):
-        """The URL of a new, empty database."""
-        name = self.create_database()
+    def database(self, template="template1"):
+        """The URL of a new database, which is empty unless it is a copy of another."""
+        name = self.create_database(f"TEMPLATE {template} STRATEGY FILE_COPY")
         yield self.url(name)
         self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 

@@ -9,6 +9,7 @@ from sqlalchemy import text
 
 from blazarlite.errors import ServiceUnavailable
 from blazarlite.store.database import Database
+from blazarlite.store.engine import open_engine
 from blazarlite.store.migrate import upgrade
 from tests.faults.harness import together
 
@@ -43,6 +44,13 @@ def test_writers_queue_whatever_the_servers_default_isolation(cluster):
     assert len(set(together(partial(write_slowly, each) for each in databases))) == 4
     for database in databases:
         database.close()
+
+
+def test_sqlite_flushes_every_commit_to_disk(tmp_path):
+    engine, full = open_engine(f"sqlite:///{tmp_path / 'blazarlite.db'}"), 2
+    with engine.connect() as connection:
+        assert connection.scalar(text("PRAGMA synchronous")) == full
+    engine.dispose()
 
 
 def test_a_read_sees_one_instant(database_url):

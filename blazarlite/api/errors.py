@@ -31,11 +31,18 @@ class Explanation(Schema):
     )
 
 
+class Occurrence(Schema):
+    number = fields.Integer(required=True, metadata={"description": "Counted from 1."})
+    start_date = fields.String(required=True)
+    end_date = fields.String(required=True)
+
+
 class Error(Schema):
     error_code = fields.Integer(required=True)
     error_name = fields.String(required=True, metadata={"description": "Stable; act on this."})
     error_message = fields.String(required=True)
     explanation = fields.Nested(Explanation, metadata={"description": "Why there is no room."})
+    occurrence = fields.Nested(Occurrence, metadata={"description": "Which of a series it was."})
 
 
 def error_reply(error: Exception) -> Response:

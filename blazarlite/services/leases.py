@@ -58,9 +58,13 @@ def delete_lease(
     with changing(context, by=caller) as tx:
         lease = find_lease_to_change(context, tx, caller, lease_id)
         require_match(tx, lease, etags)
-        lease.deleted_at = tx.now
-        hold_nothing(tx, lease)
-        note(tx, lease, Happening.DELETED)
+        remove_lease(tx, lease)
+
+
+def remove_lease(tx: Writing, lease: Lease) -> None:
+    lease.deleted_at = tx.now
+    hold_nothing(tx, lease)
+    note(tx, lease, Happening.DELETED)
 
 
 def _changed_specs(lease: Lease, fields: Mapping[str, Any], hidden: frozenset[str]) -> list[Spec]:

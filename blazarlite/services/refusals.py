@@ -24,10 +24,7 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
     why = explain(fleet, usage, demands)
     demand, budget = demands[why.index], context.budget(_ADVICE_SECONDS)
     why = replace(why, index=(refusal.request.positions or range(len(demands)))[why.index])
-    words = [
-        f"Not enough hosts available: {_shortage(why, demand)}, as {_cause(why, demand)}.",
-        *_unknown_names(demand, fleet),
-    ]
+    words = [_reason(why, demand, fleet)]
     figures: dict[str, object] = {
         "reservation": why.index,
         "requested": why.requested,
@@ -59,6 +56,17 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
     if not refusal.proven:
         words.append("Moving other bookings might make room, but that search was not completed.")
     return NotEnoughHostsAvailable(" ".join(words), explanation=figures)
+
+
+def brief_reason(refusal: NoRoom) -> str:
+    """For a new lease, and without the advice, which takes a search."""
+    why = explain(refusal.fleet, refusal.usage, refusal.request.demands)
+    return _reason(why, refusal.request.demands[why.index], refusal.fleet)
+
+
+def _reason(why: Explanation, demand: Demand, fleet: Fleet) -> str:
+    shortage = f"Not enough hosts available: {_shortage(why, demand)}, as {_cause(why, demand)}."
+    return " ".join([shortage, *_unknown_names(demand, fleet)])
 
 
 def _shortage(why: Explanation, demand: Demand) -> str:

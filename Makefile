@@ -2,6 +2,7 @@
 # make lint    style, types and layering    make pins    rewrite requirements/
 # make test-postgres   the same tests on a throwaway PostgreSQL cluster
 # make test-faults     races, kills and outages of real servers, on both databases
+# make test-installs   the wheel and the last commit, installed and run as by a user
 # make bench           the speed targets, over HTTP
 # make bench-planning  what rearranging gains, and what offers and refusals cost
 # ARGS goes to the program that a target runs: make run ARGS="--port 8080"
@@ -13,7 +14,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
-.PHONY: run test test-postgres test-faults bench bench-planning lint pins
+.PHONY: run test test-postgres test-faults test-installs bench bench-planning lint pins
 
 run: .venv/run.installed
 	$(BIN)/blazarlite serve $(ARGS)
@@ -24,10 +25,13 @@ test: .venv/dev.installed
 test-postgres: .venv/dev.installed
 	$(PYTEST) --postgres --no-skips $(ARGS)
 
-# One at a time, as each of them starts several servers.
+# More workers than cores, as these tests wait much of the time.
 test-faults: .venv/dev.installed
-	$(BIN)/pytest tests/faults --faults $(ARGS)
-	$(BIN)/pytest tests/faults --faults --postgres --no-skips $(ARGS)
+	$(PYTEST) --numprocesses 3 tests/faults --faults $(ARGS)
+	$(PYTEST) --numprocesses 3 tests/faults --faults --postgres --no-skips $(ARGS)
+
+test-installs: .venv/dev.installed
+	$(BIN)/python .ci/try_installs.py
 
 bench-planning: .venv/dev.installed
 	$(BIN)/python -m benchmarks.planning $(ARGS)

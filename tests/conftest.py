@@ -46,6 +46,13 @@ def pytest_runtest_makereport(item):
     return report
 
 
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for name, value in report.user_properties:
+            if name == "figure":
+                terminalreporter.line(f"{report.head_line}: {value}")
+
+
 @pytest.fixture(scope="session")
 def cluster(pytestconfig):
     if not pytestconfig.getoption("postgres"):

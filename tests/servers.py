@@ -22,7 +22,10 @@ PATIENCE_SECONDS = 60
 
 
 def free_port():
+    """Left in TIME_WAIT, so that a server can take it but no other test is offered it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
+        with socket.create_connection(probe.getsockname()):
+            probe.accept()[0].close()
         return probe.getsockname()[1]
 
 

@@ -48,11 +48,6 @@ def hooks(tmp_path):
 
 
 @pytest.fixture
-def report(capsys):
-    """Shows a figure even though the test passes."""
-
-    def show(line):
-        with capsys.disabled():
-            print(f"\n    {line} ", end="")
-
-    return show
+def report(record_property):
+    """Shows a figure when the run ends, even though the test passes."""
+    return lambda line: record_property("figure", line)

@@ -2,8 +2,7 @@ import gc
 import os
 import shutil
 import sys
-from contextlib import ExitStack, closing, nullcontext
-from functools import cache
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
@@ -70,37 +69,38 @@ def quick_engines(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def new_database(request, tmp_path_factory):
+def new_database(request):
     """`with new_database(folder) as url` gives an empty database of the kind under test.
 
-    With `migrated=True` it has the schema, by a copy, which is quicker than migrating.
+    With `copy_of`, the URL of one that nothing has open, it gives a copy of that.
     """
-    from blazarlite.store.database import Database
-    from blazarlite.store.migrate import upgrade
+    if request.config.getoption("postgres"):
+        cluster = request.getfixturevalue("cluster")
+        return lambda _folder, copy_of=None: cluster.database(copy_of)
 
-    cluster = request.getfixturevalue("cluster") if request.config.getoption("postgres") else None
-
-    @cache
-    def template():
-        name = cluster.create_database() if cluster else tmp_path_factory.mktemp("migrated") / "db"
-        with closing(Database(cluster.url(name) if cluster else f"sqlite:///{name}")) as database:
-            upgrade(database)
-        return name
-
-    def create(folder, *, migrated=False):
-        if cluster:
-            return cluster.database(template()) if migrated else cluster.database()
-        if migrated:
-            shutil.copy(template(), folder / "blazarlite.db")
+    def sqlite_file(folder, copy_of=None):
+        if copy_of:
+            shutil.copy(copy_of.removeprefix("sqlite:///"), folder / "blazarlite.db")
         return nullcontext(f"sqlite:///{folder / 'blazarlite.db'}")
 
-    return create
+    return sqlite_file
+
+
+@pytest.fixture(scope="session")
+def migrated_database(new_database, tmp_path_factory):
+    """For `copy_of`, as copying is quicker than migrating."""
+    from blazarlite.testing import Sandbox
+
+    with new_database(tmp_path_factory.mktemp("migrated")) as url:
+        Sandbox(database=url).close()
+        yield url
 
 
 @pytest.fixture
-def database_url(request, new_database, tmp_path):
-    """Empty, unless the test uses `sandbox`."""
-    with new_database(tmp_path, migrated="sandbox" in request.fixturenames) as url:
+def database_url(request, new_database, migrated_database, tmp_path):
+    """Empty, unless the test uses `sandbox` or `box`."""
+    has_sandbox = {"sandbox", "box"} & set(request.fixturenames)
+    with new_database(tmp_path, migrated_database if has_sandbox else None) as url:
         yield url
 
 

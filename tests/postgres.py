@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import psycopg
@@ -92,8 +93,9 @@ class Cluster:
         return name
 
     @contextmanager
-    def database(self, template="template1"):
-        """The URL of a new database, which is empty unless it is a copy of another."""
+    def database(self, copy_of=None):
+        """The URL of a new database, which is empty unless it is a copy of that at a URL."""
+        template = urlsplit(copy_of).path.removeprefix("/") if copy_of else "template1"
         name = self.create_database(f"TEMPLATE {template} STRATEGY FILE_COPY")
         yield self.url(name)
         self.execute(f"DROP DATABASE {name} WITH (FORCE)")

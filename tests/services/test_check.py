@@ -66,18 +66,33 @@ def rows_of(box):
     engine.dispose()
 
 
+def open_box(database, clock):
+    settings = {"leases": {"cleaning_minutes": 10}}
+    return Sandbox(now=at(clock), settings=settings, driver=RecordingDriver(), database=database)
+
+
 @pytest.fixture
 def box(database_url):
     """Not the shared fixture, which insists on a sound ledger at the end."""
-    settings = {"leases": {"cleaning_minutes": 10}}
-    with Sandbox(
-        now=at("09:00"), settings=settings, driver=RecordingDriver(), database=database_url
-    ) as box:
+    with open_box(database_url, "09:00") as box:
         yield box
 
 
+@pytest.fixture(scope="module")
+def busy_database(new_database, migrated_database, tmp_path_factory):
+    with new_database(tmp_path_factory.mktemp("busy"), migrated_database) as url:
+        with open_box(url, "09:00") as box:
+            make_busy(box, box.client())
+        yield url
+
+
 @pytest.fixture
-def busy(box, admin):
+def busy(new_database, busy_database, tmp_path):
+    with new_database(tmp_path, busy_database) as url, open_box(url, "10:30") as box:
+        yield box
+
+
+def make_busy(box, admin):
     """At 10:30. Hosts h1 to h3 have ids 1 to 3, and every booking touches a limit or another."""
     for name in ("h1", "h2", "h3"):
         add_host(admin, name, rack="r1", resources={"gpu": 4})
@@ -92,7 +107,6 @@ def busy(box, admin):
     )
     run_to(box, "09:00", "10:00", "10:10", "10:30")
     assert box.check() == []
-    return box
 
 
 def plus(seconds):

@@ -21,6 +21,8 @@ class When:
     at: int | None
     """None for `now`."""
     has_seconds: bool = True
+    is_absolute: bool = True
+    """False for a date without an offset, which `at` takes to be UTC."""
 
     def resolve(self, now: int) -> int:
         return now if self.at is None else self.at
@@ -42,7 +44,7 @@ def parse_when(text: str) -> When:
     except (ValueError, OverflowError) as error:
         raise ValueError(f"is not a real date ({error})") from None
     aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return When(int(aware.timestamp()), has_seconds=bool(shape["seconds"]))
+    return When(int(aware.timestamp()), bool(shape["seconds"]), is_absolute=bool(moment.tzinfo))
 
 
 def date_text(at: int) -> str:

@@ -1,5 +1,29 @@
-"""The calendar export routes."""
+"""The calendar export route."""
 
-from blazarlite.api.routing import Blueprint
+from typing import Any
+
+from flask import Response
+
+from blazarlite.api.lease_schemas import LeaseQuery
+from blazarlite.api.routing import Blueprint, caller, context
 
 routes = Blueprint("Calendar export", "/v1", "Leases for a calendar program.")
+
+
+@routes.get("/leases.ics")
+@routes.query(LeaseQuery)
+@routes.response(200, {"type": "string"}, content_type="text/calendar")
+def export_leases(query: dict[str, Any]) -> Response:
+    """Export leases as iCalendar
+
+    One event for each lease that the list would show.
+    """
+    # On first use, as the icalendar library would slow every start.
+    from blazarlite.services import calendar_export
+
+    response = Response(
+        calendar_export.export_leases(context(), caller(), query), mimetype="text/calendar"
+    )
+    response.headers["Content-Disposition"] = 'attachment; filename="leases.ics"'
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response

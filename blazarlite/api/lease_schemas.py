@@ -188,7 +188,7 @@ class ReservationChange(_ReservationFields):
     resource_type = Text("It cannot change.")
 
 
-class _LeaseFields(Input):
+class LeaseFields(Input):
     name = Text()
     start_date = Date(allow_none=True)
     end_date = Date("now ends an active lease.", allow_none=True)
@@ -196,13 +196,13 @@ class _LeaseFields(Input):
     before_end_date = Date("By default 60 minutes before the end.", allow_none=True)
 
 
-class LeaseChange(_LeaseFields):
-    output_only = _output_only(Lease, _LeaseFields, also="reservations")
+class LeaseChange(LeaseFields):
+    output_only = _output_only(Lease, LeaseFields, also="reservations")
 
     reservations = Items(fields.Nested(ReservationChange), 0, MAX_RESERVATIONS, allow_none=True)
 
 
-class NewLease(_LeaseFields):
+class NewLease(LeaseFields):
     output_only = LeaseChange.output_only
 
     name = Text(required=True)
@@ -228,5 +228,6 @@ class LeaseQuery(Input):
     name = Text()
     project_id = Text()
     user_id = Text()
+    series_id = Text()
     limit = Count("The most to list; all unless given.", least=1)
     marker = Text("The id of the last lease of the page before.")

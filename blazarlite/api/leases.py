@@ -19,7 +19,7 @@ def _header(name: str, about: str) -> Any:
     return [parameter]
 
 
-_IDEMPOTENCY_KEY = _header("Idempotency-Key", "A repeat answers with the same lease.")
+IDEMPOTENCY_KEY = _header("Idempotency-Key", "A repeat books nothing more, and answers alike.")
 _IF_MATCH = _header("If-Match", "The lease's ETag; 412 if it has changed since.")
 
 
@@ -29,7 +29,7 @@ def _lease_reply(lease: dict[str, Any], status: int = 200) -> Response:
     return response
 
 
-def _idempotency() -> Idempotency | None:
+def idempotency() -> Idempotency | None:
     key = header_text("Idempotency-Key")
     try:
         return Idempotency(key, digest(request.get_json(force=True))) if key else None
@@ -53,7 +53,7 @@ def list_leases(query: dict[str, Any]) -> Response:
 
 
 @routes.post("")
-@routes.doc(parameters=_IDEMPOTENCY_KEY)
+@routes.doc(parameters=IDEMPOTENCY_KEY)
 @for_writers
 @routes.body(schemas.NewLease)
 @routes.query(schemas.DryRun)
@@ -64,7 +64,7 @@ def create_lease(fields: dict[str, Any], query: dict[str, Any]) -> Response:
     All of its reservations are booked, or none, with 409.
     """
     return _lease_reply(
-        booking.create_lease(context(), caller(), fields, _idempotency(), query["dry_run"]), 201
+        booking.create_lease(context(), caller(), fields, idempotency(), query["dry_run"]), 201
     )
 
 

@@ -1,5 +1,58 @@
 """The series routes."""
 
-from blazarlite.api.routing import Blueprint
+from typing import Any
+
+from flask import Response
+
+from blazarlite.api import series_schemas as schemas
+from blazarlite.api.lease_schemas import DryRun
+from blazarlite.api.leases import IDEMPOTENCY_KEY, idempotency
+from blazarlite.api.routing import Blueprint, caller, context, for_writers, reply
+from blazarlite.services import series, series_queries
 
 routes = Blueprint("Series", "/v1/series", "Leases that repeat.")
+
+
+@routes.get("")
+@routes.query(schemas.SeriesQuery)
+@routes.response(200, schemas.SeriesListReply)
+def list_series(query: dict[str, Any]) -> Response:
+    """List series
+
+    Oldest first: every project's for an admin, and otherwise the caller's project's.
+    """
+    return reply(series=series_queries.list_series(context(), caller(), query))
+
+
+@routes.post("")
+@routes.doc(parameters=IDEMPOTENCY_KEY)
+@for_writers
+@routes.body(schemas.NewSeries)
+@routes.query(DryRun)
+@routes.response(201, schemas.SeriesReply)
+def create_series(fields: dict[str, Any], query: dict[str, Any]) -> Response:
+    """Book a series
+
+    Each occurrence becomes a lease. A refusal names the occurrence, and nothing is booked.
+    """
+    made = series.create_series(context(), caller(), fields, idempotency(), query["dry_run"])
+    return reply(201, series=made)
+
+
+@routes.get("/<series_id>")
+@routes.response(200, schemas.SeriesReply)
+def get_series(series_id: str) -> Response:
+    """Show a series"""
+    return reply(series=series_queries.get_series(context(), caller(), series_id))
+
+
+@routes.delete("/<series_id>")
+@for_writers
+@routes.response(204)
+def delete_series(series_id: str) -> Response:
+    """Delete a series
+
+    Its leases that have not started are deleted. The others stay.
+    """
+    series.delete_series(context(), caller(), series_id)
+    return Response(status=204)

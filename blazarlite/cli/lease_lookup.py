@@ -20,17 +20,21 @@ _LONGEST_PAUSE_SECONDS = 1.0
 
 def find_lease(client: Client, reference: str) -> Json:
     """A name that is used again and again means its one unfinished lease."""
-    if _UUID.fullmatch(reference) and (found := _by_id(client, reference.lower())):
+    if found := by_id(client, reference):
         return found
     listed: list[Json] = client.get(f"/leases?{query(name=reference)}")["leases"]
     named = [each for each in listed if each["name"] == reference]
     matches = [each for each in named if each["status"] not in FINAL] or named
     if not matches:
         raise Failure(f"No lease has the name or id {reference!r}.", ExitCode.LEASE_LOST)
+    return only_one(matches, "leases", reference)
+
+
+def only_one(matches: list[Json], plural: str, reference: str) -> Json:
     if len(matches) > 1:
         ids = ", ".join(each["id"] for each in matches[:_CHOICES_SHOWN])
         more = ", ..." if len(matches) > _CHOICES_SHOWN else "."
-        raise Failure(f"{len(matches)} leases are named {reference!r}; give an id: {ids}{more}")
+        raise Failure(f"{len(matches)} {plural} are named {reference!r}; give an id: {ids}{more}")
     return matches[0]
 
 
@@ -48,7 +52,7 @@ def wait_for(client: Client, reference: str, wanted: str, timeout: float) -> Jso
         patience = min(client.timeout, max(deadline - time.monotonic(), _LONGEST_PAUSE_SECONDS))
         hurried = replace(client, timeout=patience)
         try:
-            lease = _by_id(hurried, lease["id"]) if lease else find_lease(hurried, reference)
+            lease = by_id(hurried, lease["id"]) if lease else find_lease(hurried, reference)
         except Unavailable as error:
             last_seen = str(error)
         else:
@@ -89,9 +93,11 @@ def _standing(lease: Json) -> str:
     return f"{lease['status']}: {reason}" if reason else f"{lease['status']}."
 
 
-def _by_id(client: Client, lease_id: str) -> Json | None:
+def by_id(client: Client, given: str, plural: str = "leases", noun: str = "lease") -> Json | None:
+    if not _UUID.fullmatch(given):
+        return None
     try:
-        found: Json = client.get(f"/leases/{lease_id}")["lease"]
+        found: Json = client.get(f"/{plural}/{given.lower()}")[noun]
     except Refused as error:
         if error.status == 404:
             return None

@@ -19,7 +19,8 @@ def print_lease(lease: Json, as_json: bool, dry_run: bool = False) -> None:
         return
     if dry_run:
         say("Dry run: nothing was stored. The lease would be:")
-    print_fields(_summary(lease) | {"User": lease["user_id"], "Reason": lease["status_reason"]})
+    more = {"User": "user_id", "Series": "series_id", "Reason": "status_reason"}
+    print_fields(_summary(lease) | {label: lease[key] for label, key in more.items()})
     for number, reservation in enumerate(lease["reservations"]):
         say()
         say(f"reservations[{number}]: {_request(reservation)}")
@@ -53,10 +54,14 @@ def holding(reservation: Json, held: Json) -> str:
     return f"{held['name']} ({'; '.join(parts)})"
 
 
+def status_text(lease: Json) -> str:
+    return f"{lease['status']}{' (degraded)' if lease['degraded'] else ''}"
+
+
 def _summary(lease: Json) -> dict[str, object]:
     return {
         "Name": lease["name"],
-        "Status": lease["status"] + (" (degraded)" if lease["degraded"] else ""),
+        "Status": status_text(lease),
         "Start": times.local(lease["start_date"]),
         "End": times.local(lease["end_date"]),
         "Project": lease["project_id"],

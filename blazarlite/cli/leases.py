@@ -1,6 +1,7 @@
 """`blazarlite lease ...`"""
 
 import math
+from collections.abc import Callable
 from typing import Any, BinaryIO
 from uuid import uuid4
 
@@ -18,24 +19,47 @@ from blazarlite.cli.reservations import ReservationOptions, file_option, reserva
 lease_argument = click.argument("reference", metavar="LEASE")
 status_choice = click.Choice(STATUSES, case_sensitive=False)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the outcome; store nothing.")
-date_options = options.together(
-    click.option(
-        "--start", type=times.moment, metavar="TIME", help="Local, as in '2027-03-01 09:00'."
-    ),
-    click.option("--end", type=times.moment, metavar="TIME", help="Local, like --start."),
-    click.option(
-        "--for", "seconds", type=times.duration, metavar="DURATION", help="Such as 2h, for --end."
-    ),
-    click.option(
-        "--before-end", type=times.moment, metavar="TIME", help="When to warn of the end."
-    ),
+filter_options = options.together(
+    click.option("--status", type=status_choice, help="Only leases in this status."),
+    click.option("--name", help="Only leases of this name."),
+    click.option("--project", "project_id", metavar="TEXT", help="Only this project's."),
+    click.option("--user", "user_id", metavar="TEXT", help="Only this user's."),
+    click.option("--series", "series_id", metavar="ID", help="Only this series' occurrences."),
 )
+
+
+def date_options(
+    time: Callable[[str], str] = times.moment, zone: str = "Local"
+) -> options.Decorator:
+    return options.together(
+        click.option(
+            "--start", type=time, metavar="TIME", help=f"{zone}, as in '2027-03-01 09:00'."
+        ),
+        click.option("--end", type=time, metavar="TIME", help=f"{zone}, like --start."),
+        click.option(
+            "--for",
+            "seconds",
+            type=times.duration,
+            metavar="DURATION",
+            help="Such as 2h, for --end.",
+        ),
+        click.option("--before-end", type=time, metavar="TIME", help="When to warn of the end."),
+    )
 
 
 def _header_value(text: str) -> str:
     if not (text.strip() and text.isascii() and text.isprintable()):
         raise ValueError("use letters, digits and signs of ASCII.")
     return text
+
+
+key_option = click.option(
+    "--idempotency-key",
+    "key",
+    type=_header_value,
+    metavar="KEY",
+    help="Running the same command with the same key books only once.",
+)
 
 
 @click.group(epilog=example("lease create train --for 2h --vcpus 8 --gpu 2", "lease wait train"))
@@ -53,19 +77,13 @@ def lease() -> None:
     )
 )
 @click.argument("name", required=False)
-@date_options
+@date_options()
 @reservation_options
 @file_option
 @click.option("--earliest", is_flag=True, help="Book the first window that fits; needs --for.")
 @range_options
 @click.option("--offer", metavar="TOKEN", help="Book a window from `blazarlite offer --json`.")
-@click.option(
-    "--idempotency-key",
-    "key",
-    type=_header_value,
-    metavar="KEY",
-    help="Running the same command with the same key books only once.",
-)
+@key_option
 @dry_run_option
 @json_option
 def create(
@@ -88,7 +106,7 @@ def create(
 
     With --hosts, a size is the least that each host must have.
     """
-    _refuse_both_ends(end, seconds)
+    refuse_both_ends(end, seconds)
     wanted = ReservationOptions(**values)
     if earliest and (start or end or before_end):
         raise click.UsageError("--earliest goes with --for, not --start, --end or --before-end.")
@@ -98,10 +116,8 @@ def create(
         raise click.UsageError("With --offer, the offer settles the dates and what is booked.")
 
     body: Json = {"start_date": times.NOW, **wanted.lease(file)} if offer is None else {}
-    if end or seconds:
-        body.pop("end_date", None)
-        body.pop("duration_seconds", None)
-    body |= options.given(
+    body = with_options(
+        body,
         name=name,
         offer=offer,
         start_date="earliest" if earliest else start,
@@ -115,21 +131,16 @@ def create(
         raise click.UsageError("Give the lease a NAME.")
     if not body.keys() & {"end_date", "duration_seconds", "offer"}:
         raise click.UsageError(f"Say how long, with --for{'' if earliest else ' or --end'}.")
-    reply = connect().post_once(_path("/leases", dry_run), body, key or str(uuid4()))
+    reply = connect().post_once(path_for("/leases", dry_run), body, key or str(uuid4()))
     print_lease(reply["lease"], as_json, dry_run)
 
 
 @lease.command("list", epilog=example("lease list --status active"))
-@click.option("--status", type=status_choice, help="Only leases in this status.")
-@click.option("--name", help="Only leases of this name.")
-@click.option("--project", help="Only this project's.")
-@click.option("--user", help="Only this user's.")
+@filter_options
 @json_option
-def list_(
-    status: str | None, name: str | None, project: str | None, user: str | None, as_json: bool
-) -> None:
+def list_(as_json: bool, **chosen: str | None) -> None:
     """List your project's leases; an admin sees every project's."""
-    filters = query(status=status, name=name, project_id=project, user_id=user)
+    filters = query(**chosen)
     leases = connect().get(f"/leases?{filters}")["leases"]
     if as_json:
         print_json(leases)
@@ -154,7 +165,7 @@ def show(reference: str, as_json: bool) -> None:
 )
 @lease_argument
 @click.option("--name", help="A new name.")
-@date_options
+@date_options()
 @click.option(
     "--reservation",
     metavar="N|ID",
@@ -180,7 +191,7 @@ def update(
     Before its start, anything can change. An active lease can be renamed, grow and move its end.
     A placement rule given as '' is removed.
     """
-    _refuse_both_ends(end, seconds)
+    refuse_both_ends(end, seconds)
     wanted = ReservationOptions(**values)
     changes = options.given(name=name, start_date=start, end_date=end, before_end_date=before_end)
     if not (changes or seconds or wanted.any_given):
@@ -262,7 +273,14 @@ def delete(reference: str, as_json: bool) -> None:
         say(f"Deleted lease {found['name']} ({found['id']}).")
 
 
-def _refuse_both_ends(end: str | None, seconds: int | None) -> None:
+def with_options(body: Json, **fields: Any) -> Json:
+    """Options replace what a file says. Either way of giving the end replaces both."""
+    given, ends = options.given(**fields), {"end_date", "duration_seconds"}
+    replaced = ends if given.keys() & ends else set()
+    return {key: value for key, value in body.items() if key not in replaced} | given
+
+
+def refuse_both_ends(end: str | None, seconds: int | None) -> None:
     if end and seconds:
         raise click.UsageError("Give --for or --end, not both.")
 
@@ -281,9 +299,9 @@ def _choose(reservations: list[Json], choice: str | None) -> Json:
 def _change(
     client: Client, found: Json, changes: Json, as_json: bool, dry_run: bool = False
 ) -> None:
-    reply = client.send("PUT", _path(f"/leases/{found['id']}", dry_run), changes)
+    reply = client.send("PUT", path_for(f"/leases/{found['id']}", dry_run), changes)
     print_lease(reply["lease"], as_json, dry_run)
 
 
-def _path(path: str, dry_run: bool) -> str:
+def path_for(path: str, dry_run: bool) -> str:
     return f"{path}?dry_run=true" if dry_run else path

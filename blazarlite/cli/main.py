@@ -9,14 +9,16 @@ from collections.abc import Sequence
 
 import click
 
-from blazarlite.cli import database, hosts, leases, offers
+from blazarlite.cli import calendar_export, database, hosts, leases, offers, series
 from blazarlite.cli.failure import ExitCode, Failure
 from blazarlite.cli.output import example, printable
 from blazarlite.errors import BlazarliteError
 
+leases.lease.add_command(calendar_export.export_ics)
+
 
 @click.group(
-    commands=[hosts.host, leases.lease, offers.offer, *database.COMMANDS],
+    commands=[hosts.host, leases.lease, offers.offer, series.series, *database.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=example(
         "serve",

@@ -1,7 +1,7 @@
 """Times and durations as people type and read them. People use local time, and the API UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 
 NOW = "now"
@@ -38,7 +38,7 @@ def moment(text: str) -> str:
         typed = datetime.fromisoformat(text.strip())
         before, after = (typed.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
     except (ValueError, OverflowError) as error:
-        raise ValueError(f"{text!r} is not a time such as '2027-03-01 09:00' or 'now'.") from error
+        raise _not_a_time(text) from error
     if before.year > _LAST_YEAR:
         raise ValueError(f"{text!r} is too far away.")
     if before != after:
@@ -49,6 +49,20 @@ def moment(text: str) -> str:
     return before.isoformat(timespec="seconds")
 
 
+def wall_clock(text: str) -> str:
+    """A typed time that gets no offset, for the server to read in a named zone."""
+    if text.strip().lower() == NOW:
+        return NOW
+    try:
+        return datetime.fromisoformat(text.strip()).isoformat(timespec="seconds")
+    except ValueError as error:
+        raise _not_a_time(text) from error
+
+
+def _not_a_time(text: str) -> ValueError:
+    return ValueError(f"{text!r} is not a time such as '2027-03-01 09:00' or 'now'.")
+
+
 def from_api(date: str) -> datetime:
     return datetime.now(UTC) if date == NOW else datetime.fromisoformat(date).replace(tzinfo=UTC)
 
@@ -57,5 +71,5 @@ def later(date: str, seconds: int) -> str:
     return (from_api(date) + timedelta(seconds=seconds)).isoformat(timespec="seconds")
 
 
-def local(date: str) -> str:
-    return from_api(date).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+def local(date: str, zone: tzinfo | None = None) -> str:
+    return from_api(date).astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")

@@ -1,6 +1,6 @@
 """Finding and listing leases."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -29,10 +29,13 @@ def find_lease(tx: Reading, caller: Caller, lease_id: str) -> Lease:
 
 def find_lease_to_change(context: Context, tx: Reading, caller: Caller, lease_id: str) -> Lease:
     lease = find_lease(tx, caller, lease_id)
-    is_owner = caller.is_admin or caller.user_id == lease.user_id
-    if context.settings.leases.owner_only and not is_owner:
-        raise Forbidden("Only the lease's creator or an admin may change it.")
+    require_owner(context, caller, lease.user_id, "lease's")
     return lease
+
+
+def require_owner(context: Context, caller: Caller, creator: str, whose: str) -> None:
+    if context.settings.leases.owner_only and not (caller.is_admin or caller.user_id == creator):
+        raise Forbidden(f"Only the {whose} creator or an admin may change it.")
 
 
 def get_lease(context: Context, caller: Caller, lease_id: str) -> View:
@@ -41,17 +44,22 @@ def get_lease(context: Context, caller: Caller, lease_id: str) -> View:
 
 
 def list_leases(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
+    with context.database.read() as tx:
+        return [lease_view(tx, lease) for lease in listed_leases(tx, caller, query)]
+
+
+def listed_leases(tx: Reading, caller: Caller, query: Mapping[str, Any]) -> Iterator[Lease]:
     """Oldest first, in a fixed number of queries."""
     chosen = select(Lease.id).where(Lease.deleted_at.is_(None)).order_by(Lease.id)
     if not caller.is_admin:
         chosen = chosen.where(Lease.project_id == caller.project_id)
     for name in query.keys() & {"status", "name", "project_id", "user_id"}:
         chosen = chosen.where(getattr(Lease, name) == query[name])
-    with context.database.read() as tx:
-        if "marker" in query:
-            chosen = chosen.where(Lease.id > _position(tx, caller, query["marker"]))
-        page = read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))
-        return [lease_view(tx, lease) for lease in page]
+    if "series_id" in query:
+        chosen = chosen.where(Lease.series_id == query["series_id"].lower())
+    if "marker" in query:
+        chosen = chosen.where(Lease.id > _position(tx, caller, query["marker"]))
+    return read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))
 
 
 def _position(tx: Reading, caller: Caller, marker: str) -> int:

@@ -3,15 +3,17 @@
 import hashlib
 import json
 from collections.abc import Container
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import select
 
 from blazarlite.errors import IdempotencyKeyReused, PreconditionFailed
 from blazarlite.services.caller import Caller
 from blazarlite.services.views import lease_view
-from blazarlite.store.models import Lease
+from blazarlite.store.models import Lease, LeaseSeries
 from blazarlite.store.transaction import Reading
+
+Booked = TypeVar("Booked", Lease, LeaseSeries)
 
 
 class Idempotency(NamedTuple):
@@ -25,18 +27,24 @@ def digest(document: Any) -> str:
 
 
 def booked_before(tx: Reading, caller: Caller, idempotency: Idempotency | None) -> Lease | None:
+    return made_before(tx, caller, idempotency, Lease)
+
+
+def made_before(
+    tx: Reading, caller: Caller, idempotency: Idempotency | None, model: type[Booked]
+) -> Booked | None:
     if idempotency is None:
         return None
-    lease = tx.session.scalar(
-        select(Lease).where(
-            Lease.idempotency_key == idempotency.key, Lease.project_id == caller.project_id
+    made = tx.session.scalar(
+        select(model).where(
+            model.idempotency_key == idempotency.key, model.project_id == caller.project_id
         )
     )
-    if lease and lease.request_digest != idempotency.request_digest:
+    if made and made.request_digest != idempotency.request_digest:
         raise IdempotencyKeyReused("Idempotency-Key: was used before, with another body.")
-    if lease and lease.deleted_at is not None:
-        raise IdempotencyKeyReused("Idempotency-Key: the lease that it booked has been deleted.")
-    return lease
+    if made and made.deleted_at is not None:
+        raise IdempotencyKeyReused("Idempotency-Key: what it booked has been deleted.")
+    return made
 
 
 def require_match(tx: Reading, lease: Lease, etags: Container[str] | None) -> None:

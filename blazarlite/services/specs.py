@@ -122,6 +122,11 @@ def same_kind_of_slots(old: Spec, new: Spec) -> bool:
 
 def require_filters_within_limit(specs: Iterable[Spec]) -> None:
     """One body holds no more, but one update after another could add up."""
+    if filter_length(specs) > MAX_LEASE_FILTER_TEXT:
+        raise InvalidInput("reservations: a lease's filters may be 1 MiB in all")
+
+
+def filter_length(specs: Iterable[Spec]) -> int:
     texts = (
         text
         for spec in specs
@@ -130,8 +135,7 @@ def require_filters_within_limit(specs: Iterable[Spec]) -> None:
             *(p["filter"] for p in spec.prefer),
         )
     )
-    if sum(map(len, texts)) > MAX_LEASE_FILTER_TEXT:
-        raise InvalidInput("reservations: a lease's filters may be 1 MiB in all")
+    return sum(map(len, texts))
 
 
 def filter_of(spec: Spec) -> filters.Filter:

@@ -79,8 +79,30 @@ def upgrade() -> None:
     op.create_table(
         "series",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("revision", Int64, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("rrule", sa.Text(), nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("on_conflict", sa.Text(), nullable=False),
+        sa.Column("skipped", sa.JSON(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_digest", sa.Text(), nullable=True),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("deleted_at", Int64, nullable=True),
         sa.PrimaryKeyConstraint("id", name="pk_series"),
+        sa.UniqueConstraint("revision", name="uq_series_revision"),
     )
+    op.create_index(
+        "ix_series_idempotency_key",
+        "series",
+        ["idempotency_key", "project_id"],
+        unique=True,
+        sqlite_where=sa.text("idempotency_key IS NOT NULL"),
+        postgresql_where=sa.text("idempotency_key IS NOT NULL"),
+    )
+    op.create_index("ix_series_project_id", "series", ["project_id"])
     op.create_table(
         "tokens",
         sa.Column("id", sa.Text(), nullable=False),

@@ -13,7 +13,7 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from blazarlite.errors import InvalidInput, Unauthorized
-from blazarlite.services.caller import Caller, Role
+from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.limits import one_line, text_problem
 from blazarlite.services.tokens import authenticate
@@ -74,7 +74,7 @@ def _identify_caller() -> None:
         raise Unauthorized("Send a token in X-Auth-Token or as Authorization: Bearer.")
     g.caller = found = authenticate(context(), secret.strip())
     if found.is_admin and (project_id := header_text("X-Project-Id")):
-        g.caller = Caller(project_id, header_text("X-User-Id") or found.user_id, Role.MEMBER)
+        g.caller = found.acting_in(project_id, header_text("X-User-Id"))
 
 
 class _Parser(FlaskParser):

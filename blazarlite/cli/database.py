@@ -11,55 +11,71 @@ import click
 from blazarlite.cli import options
 from blazarlite.cli.client import DEFAULT_HOST, DEFAULT_PORT
 from blazarlite.cli.failure import Failure
-from blazarlite.cli.output import counted, example, json_option, print_json, print_table, say
+from blazarlite.cli.output import counted, example, say
 
 if TYPE_CHECKING:
     from blazarlite.config import Settings
     from blazarlite.services.context import Context
 
 
-def with_settings(command: options.Command) -> options.Command:
-    """Gives the command --database and --config, and passes it the settings that they make."""
-
-    @click.option(
+settings_options = options.together(
+    click.option(
         "--database",
         envvar="BLAZARLITE_DATABASE",
         show_envvar=True,
         metavar="URL",
         help="Such as sqlite:///blazarlite.db. Overrides the settings.",
-    )
-    @click.option(
+    ),
+    click.option(
         "--config",
         envvar="BLAZARLITE_CONFIG",
         show_envvar=True,
         type=Path,
         metavar="FILE",
         help="The settings, in TOML.",
-    )
+    ),
+)
+
+
+def chosen_settings(database: str | None, config: Path | None) -> "Settings":
+    from blazarlite.config import Settings, read_settings
+
+    settings = read_settings(config) if config else Settings()
+    return settings if database is None else replace(settings, database=database)
+
+
+def with_settings(command: options.Command) -> options.Command:
+    """Gives the command --database and --config, and passes it the settings that they make."""
+
+    @settings_options
     @functools.wraps(command)
     def run(database: str | None, config: Path | None, **values: Any) -> None:
-        from blazarlite.config import Settings, read_settings
-
-        settings = read_settings(config) if config else Settings()
-        command(settings if database is None else replace(settings, database=database), **values)
+        command(chosen_settings(database, config), **values)
 
     return run
 
 
-def _open_existing(settings: "Settings") -> "closing[Context]":
-    """A mistyped address must not pass for an empty and faultless database."""
+def absent_database(settings: "Settings") -> str | None:
+    """The database's address, fit to show, if there is none at it."""
     from sqlalchemy import inspect
 
-    from blazarlite.app import open_context
     from blazarlite.store.database import Database, unavailable_on_faults
 
     with closing(Database(settings.database)) as database, unavailable_on_faults():
         absent = database.path and not database.path.exists()
         if absent or not inspect(database.engine).get_table_names():
-            raise Failure(
-                f"There is no blazarlite database at {database.path or database.engine.url};"
-                " name one with --database or --config."
-            )
+            return str(database.path or database.engine.url)
+    return None
+
+
+def open_existing(settings: "Settings") -> "closing[Context]":
+    """A mistyped address must not pass for an empty and faultless database."""
+    from blazarlite.app import open_context
+
+    if address := absent_database(settings):
+        raise Failure(
+            f"There is no blazarlite database at {address}; name one with --database or --config."
+        )
     return closing(open_context(settings))
 
 
@@ -94,66 +110,13 @@ def serve(settings: "Settings", host: str, port: int, workers: int, no_scheduler
     server.serve(settings, host, port, workers=workers, scheduling=not no_scheduler)
 
 
-@click.group(epilog=example("token create --project vision-lab --user user-1 --role member"))
-def token() -> None:
-    """Manage who may use the API."""
-
-
-@token.command(
-    "create", epilog=example("token create --project vision-lab --user user-1 --role member")
-)
-@with_settings
-@click.option("--project", required=True, help="Whose leases it sees and makes.")
-@click.option("--user", required=True, help="Recorded on its leases.")
-@click.option(
-    "--role", type=click.Choice(["admin", "member", "reader"]), default="member", show_default=True
-)
-def token_create(settings: "Settings", project: str, user: str, role: str) -> None:
-    """Make a token and print it, this once."""
-    from blazarlite.app import open_context
-    from blazarlite.services.tokens import create_token
-
-    with closing(open_context(settings)) as context:
-        say(create_token(context, project, user, role))
-
-
-@token.command("list", epilog=example("token list"))
-@with_settings
-@json_option
-def token_list(settings: "Settings", as_json: bool) -> None:
-    """List the tokens, without their secrets."""
-    from blazarlite.app import open_context
-    from blazarlite.services.tokens import list_tokens
-
-    with closing(open_context(settings)) as context:
-        tokens = list_tokens(context)
-    if as_json:
-        print_json(tokens)
-    else:
-        keys = ("id", "project_id", "user_id", "role", "created_at")
-        rows = ([each[key] for key in keys] for each in tokens)
-        print_table(["Id", "Project", "User", "Role", "Created (UTC)"], rows)
-
-
-@token.command("revoke", epilog=example("token revoke 6f1c0f0e-52b4-4d5c-9a53-0c7d1e2b8a41"))
-@with_settings
-@click.argument("reference", metavar="TOKEN")
-def token_revoke(settings: "Settings", reference: str) -> None:
-    """Revoke a token, given its id or the token itself."""
-    from blazarlite.services.tokens import revoke_token
-
-    with _open_existing(settings) as context:
-        revoke_token(context, reference)
-    say("Revoked.")
-
-
 @click.command(epilog=example("check --database sqlite:///blazarlite.db"))
 @with_settings
 def check(settings: "Settings") -> None:
     """Verify that the ledger keeps its promises. Prints each breach, and exits 1 if any."""
     from blazarlite.services.check import find_breaches
 
-    with _open_existing(settings) as context:
+    with open_existing(settings) as context:
         breaches = list(find_breaches(context))
     for breach in breaches:
         say(breach)
@@ -199,4 +162,4 @@ def demo() -> None:
     run_demo()
 
 
-COMMANDS = (serve, token, check, db, demo)
+COMMANDS = (serve, check, db, demo)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import click
 
-from blazarlite.cli import calendar_export, database, hosts, leases, offers, series
+from blazarlite.cli import calendar_export, database, hosts, leases, offers, series, tokens
 from blazarlite.cli.failure import ExitCode, Failure
 from blazarlite.cli.output import example, printable
 from blazarlite.errors import BlazarliteError
@@ -18,7 +18,15 @@ leases.lease.add_command(calendar_export.export_ics)
 
 
 @click.group(
-    commands=[hosts.host, leases.lease, offers.offer, series.series, *database.COMMANDS],
+    commands=[
+        hosts.host,
+        leases.lease,
+        offers.offer,
+        series.series,
+        tokens.token,
+        tokens.whoami,
+        *database.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=example(
         "serve",

@@ -11,6 +11,7 @@ from blazarlite.cli.workers import Workers
 from blazarlite.config import Settings
 from blazarlite.errors import Unauthorized
 from blazarlite.logs import configure_logging
+from blazarlite.services.caller import Role
 from blazarlite.services.context import Context
 from blazarlite.services.tokens import authenticate, create_token, list_tokens, revoke_token
 
@@ -50,8 +51,13 @@ def _local_url(listener: socket.socket) -> str:
 
 
 def _save_admin_token(context: Context, url: str) -> None:
-    """Point this database's saved token at `url`, making one if the database has none at all."""
-    if list_tokens(context):
+    """Point this database's saved token at `url`, making one if the database has none at all.
+
+    Expired tokens count, or a restart would replace them with an admin's that never expires.
+    """
+    if tokens := list_tokens(context):
+        if all(each["expired"] for each in tokens if each["role"] == Role.ADMIN):
+            log.warning("No admin token is valid. Make one with `blazarlite token create`.")
         saved = credentials.saved()
         own = next((each.token for each in saved if _is_valid(context, each.token)), None)
         if own or any(each.url == url for each in saved):

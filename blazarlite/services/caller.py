@@ -17,6 +17,14 @@ class Caller:
     project_id: str
     user_id: str
     role: Role
+    expires_at: int | None = None
+    email: str | None = None
+
+    def acting_in(self, project_id: str, user_id: str | None) -> "Caller":
+        """As a member of that project. The address is the token's user's, and no one else's."""
+        user_id = user_id or self.user_id
+        email = self.email if user_id == self.user_id else None
+        return Caller(project_id, user_id, Role.MEMBER, self.expires_at, email)
 
     @property
     def is_admin(self) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
 from blazarlite.errors import InvalidSettings
+from blazarlite.receivers import EmailSettings, Receiver, WebhookSettings
 
 YEAR_MINUTES = 365 * 24 * 60
 DAY_SECONDS = 24 * 60 * 60
@@ -57,18 +58,6 @@ class DriverSettings:
 
 
 @dataclass(frozen=True)
-class WebhookSettings:
-    url: str = ""
-    secret: str = ""
-
-
-@dataclass(frozen=True)
-class EmailSettings:
-    smtp: str = ""
-    sender: str = ""
-
-
-@dataclass(frozen=True)
 class Settings:
     database: str = "sqlite:///blazarlite.db"
     api: ApiSettings = ApiSettings()
@@ -76,7 +65,17 @@ class Settings:
     planner: PlannerSettings = PlannerSettings()
     driver: DriverSettings = DriverSettings()
     webhooks: tuple[WebhookSettings, ...] = ()
-    email: EmailSettings = EmailSettings()
+    email: EmailSettings = field(default_factory=EmailSettings)
+
+    def __post_init__(self) -> None:
+        urls = [each.url for each in self.webhooks]
+        for index, url in enumerate(urls):
+            if url in urls[:index]:
+                raise InvalidSettings(f"webhooks[{index}].url is given twice")
+
+    @property
+    def receivers(self) -> tuple[Receiver, ...]:
+        return (*self.webhooks, self.email) if self.email.smtp else self.webhooks
 
 
 def read_settings(path: Path) -> Settings:
@@ -103,7 +102,10 @@ def _table(kind: type[Table], given: Mapping[str, Any], prefix: str) -> Table:
             low, high = bounds
             if not low <= value <= high:
                 raise InvalidSettings(f"{prefix}{key} must be between {low} and {high}")
-    return kind(**values)
+    try:
+        return kind(**values)
+    except InvalidSettings as error:
+        raise InvalidSettings(f"{prefix}{error}") from None
 
 
 def _value(kind: Any, value: Any, name: str) -> Any:

@@ -1,15 +1,15 @@
-"""Ticks, and the threads on which driver calls run."""
+"""Ticks, and the threads on which driver calls and deliveries run."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from blazarlite.errors import ServiceUnavailable
-from blazarlite.services import lifecycle
+from blazarlite.services import backlog, deliveries, lifecycle
 from blazarlite.services.context import Context
 from blazarlite.services.health import poll_if_due
 from blazarlite.services.ledger import refill_if_due
@@ -39,11 +39,18 @@ def tick_inline(context: Context) -> None:
             for job in jobs:
                 job.run(context.driver, lambda: False)
 
+    def deliver() -> None:
+        while due := deliveries.due_receivers(context):
+            for receiver in due:
+                deliveries.Delivery(context, receiver).run()
+
     _Chore(lambda: poll_if_due(context, lambda: False)).run()
     _Chore(lambda: refill_if_due(context)).run()
     # Twice, as a bind that fails may need a rearrangement, and that another bind.
     for chore in 2 * [lambda: rearrange_for_owed(context), run_leases]:
         _Chore(chore).run()
+    _Chore(deliver).run()
+    _Chore(lambda: backlog.forget_removed(context)).run()
 
 
 class Scheduler:
@@ -54,6 +61,7 @@ class Scheduler:
         self._running: list[_Run] = []
         self._renewed_at = time.monotonic()
         self._stopping = threading.Event()
+        self._couriers = _Couriers(context)
         self._ticker = BackgroundScheduler(
             timezone=UTC,
             job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
@@ -66,6 +74,8 @@ class Scheduler:
             (lambda: refill_if_due(self._context), 1),
             (lambda: rearrange_for_owed(self._context), 1),
             (lambda: poll_if_due(self._context, self._stopping.is_set), 1),
+            (self._couriers.tick, TICK_SECONDS),
+            (lambda: backlog.forget_removed(self._context), 60),
         ]
         for chore, interval in chores:
             self._ticker.add_job(
@@ -81,6 +91,7 @@ class Scheduler:
         self._stopping.set()
         if self._ticker.running:
             self._ticker.shutdown()
+        self._couriers.stop()
         _wait_for(self._running, _STOP_WAIT_SECONDS)
         for run in self._running:
             run.abandon()
@@ -145,7 +156,35 @@ class _Run(threading.Thread):
         return self._is_cancelled
 
 
-def _wait_for(runs: list[_Run], seconds: float) -> None:
+class _Couriers:
+    """A thread for each receiver that has something due, so that none waits for another."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._running: dict[threading.Thread, deliveries.Delivery] = {}
+
+    def tick(self) -> None:
+        self._running = {key: each for key, each in self._running.items() if key.is_alive()}
+        for delivery in self._running.values():
+            delivery.renew_if_due()
+        busy = [each.receiver for each in self._running.values()]
+        for receiver in deliveries.due_receivers(self._context):
+            if receiver not in busy:
+                delivery = deliveries.Delivery(self._context, receiver)
+                thread = threading.Thread(target=_Chore(delivery.run).run, daemon=True)
+                self._running[thread] = delivery
+                thread.start()
+
+    def stop(self) -> None:
+        for delivery in self._running.values():
+            delivery.stop()
+        _wait_for(self._running, 1)
+        for thread, delivery in self._running.items():
+            if thread.is_alive():
+                _Chore(delivery.record).run()
+
+
+def _wait_for(runs: Iterable[threading.Thread], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     for run in runs:
         run.join(max(0, deadline - time.monotonic()))

@@ -108,6 +108,52 @@ def test_a_bad_setting_is_named_in_one_line(read, content, named):
     assert "\n" not in str(caught.value)
 
 
+def webhook(url="https://hooks.example.org/hush", secret="whsec_hush"):
+    return f"[[webhooks]]\nurl = '{url}'\nsecret = '{secret}'\n"
+
+
+def email(smtp="smtp://user:hush@mail.example.org", sender="leases@example.org"):
+    return f"[email]\nsmtp = '{smtp}'\nsender = '{sender}'\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ("[[webhooks]]", "webhooks[0].url"),
+        (webhook("ftp://example.org/hush"), "webhooks[0].url"),
+        (webhook("https:///hush"), "webhooks[0].url"),
+        (webhook("https://example.org:hush"), "webhooks[0].url"),
+        (webhook("https://example..org/hush"), "webhooks[0].url"),
+        (webhook("https://[hush"), "webhooks[0].url"),
+        (webhook("https://example.org/hush é"), "webhooks[0].url"),
+        (webhook("https://user:hush@example.org"), "webhooks[0].url"),
+        (webhook() + webhook(), "webhooks[1].url is given twice"),
+        (webhook(secret="hush"), "webhooks[0].secret"),
+        (webhook(secret="whsec_"), "webhooks[0].secret"),
+        (webhook(secret="whsec_hush!"), "webhooks[0].secret"),
+        (webhook(secret="whsec_hushh"), "webhooks[0].secret"),
+        (email("mail.example.org:25"), "email.smtp"),
+        (email("smtp://user:hush/x@mail.example.org"), "email.smtp"),
+        (email("smtp://user:25#hush@mail.example.org"), "email.smtp"),
+        (email("smtp://user:hush%C3%A9@mail.example.org"), "email.smtp"),
+        (email("smtp://hush@mail.example.org"), "email.smtp"),
+        (email("smtps://mail.example.org?starttls=off"), "email.smtp"),
+        (email(sender=""), "email.sender"),
+        (email(sender="leases"), "email.sender"),
+    ],
+)
+def test_a_bad_receiver_is_named_without_its_secrets(read, content, named):
+    with pytest.raises(InvalidSettings, match=re.escape(named)) as caught:
+        read(content)
+    assert "hush" not in str(caught.value)
+
+
+def test_printed_settings_hold_no_secret_of_a_receiver(read):
+    settings = read(webhook() + email())
+    assert len(settings.receivers) == 2
+    assert "hush" not in repr(settings)
+
+
 def test_a_file_that_cannot_be_read_is_named(tmp_path):
     for path in (tmp_path / "absent.toml", tmp_path):
         with pytest.raises(InvalidSettings, match=re.escape(str(path))):

@@ -1,5 +1,53 @@
-"""The history routes."""
+"""The history route, and its schemas."""
 
-from blazarlite.api.routing import Blueprint
+from flask import Response
+from marshmallow import Schema, fields, validate
+
+from blazarlite.api.routing import Blueprint, caller, context, reply
+from blazarlite.services import history
+from blazarlite.services.happenings import Happening
 
 routes = Blueprint("History", "/v1/leases", "What has happened to a lease.")
+
+
+class FieldChange(Schema):
+    field = fields.String(required=True, metadata={"example": "reservations[0].amount"})
+    old = fields.Raw(required=True, allow_none=True)
+    new = fields.Raw(required=True, allow_none=True)
+
+
+class ChangedSlots(Schema):
+    id = fields.String(required=True, metadata={"description": "The host's."})
+    name = fields.String(required=True)
+    slots = fields.Integer(required=True)
+    reservation_id = fields.String(required=True)
+
+
+class HistoryEntry(Schema):
+    time = fields.String(required=True)
+    action = fields.String(required=True, validate=validate.OneOf([*map(str, Happening)]))
+    user_id = fields.String(required=True, metadata={"description": "Who caused it, or system."})
+    project_id = fields.String(required=True, allow_none=True)
+    changes = fields.List(fields.Nested(FieldChange), required=True)
+    added = fields.List(fields.Nested(ChangedSlots), required=True)
+    removed = fields.List(fields.Nested(ChangedSlots), required=True)
+    effective_date = fields.String(
+        required=True,
+        allow_none=True,
+        metadata={"description": "When the hosts change, if that is part-way through the lease."},
+    )
+    reason = fields.String(required=True, allow_none=True)
+
+
+class HistoryReply(Schema):
+    history = fields.List(fields.Nested(HistoryEntry), required=True)
+
+
+@routes.get("/<lease_id>/history")
+@routes.response(200, HistoryReply)
+def list_history(lease_id: str) -> Response:
+    """Show who changed a lease, what and when
+
+    Oldest first. Only an admin sees who in another project caused something.
+    """
+    return reply(history=history.list_history(context(), caller(), lease_id))

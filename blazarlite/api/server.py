@@ -17,6 +17,7 @@ from blazarlite.api import (
     maintenance,
     metrics,
     moves,
+    notifications,
     openapi,
     planning,
     quotas,
@@ -42,6 +43,7 @@ _DOCUMENTED = (
     quotas,
     usage,
     tokens,
+    notifications,
     metrics,
 )
 

@@ -9,12 +9,23 @@ from collections.abc import Sequence
 
 import click
 
-from blazarlite.cli import calendar_export, database, hosts, leases, offers, series, tokens
+from blazarlite.cli import (
+    calendar_export,
+    database,
+    history,
+    hosts,
+    leases,
+    notifications,
+    offers,
+    series,
+    tokens,
+)
 from blazarlite.cli.failure import ExitCode, Failure
 from blazarlite.cli.output import example, printable
 from blazarlite.errors import BlazarliteError
 
 leases.lease.add_command(calendar_export.export_ics)
+leases.lease.add_command(history.history)
 
 
 @click.group(
@@ -25,6 +36,7 @@ leases.lease.add_command(calendar_export.export_ics)
         series.series,
         tokens.token,
         tokens.whoami,
+        notifications.notification,
         *database.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -66,6 +66,18 @@ def upgrade() -> None:
     )
     op.create_index("ix_maintenance_end_at", "maintenance", ["end_at"])
     op.create_table(
+        "notifications",
+        sa.Column("id", Int64, nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("receiver_id", sa.Text(), nullable=False),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("refusals", Int64, nullable=False),
+        sa.Column("retry_at", Int64, nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_notifications"),
+    )
+    op.create_index("ix_notifications_receiver_id", "notifications", ["receiver_id", "id"])
+    op.create_table(
         "private_properties",
         sa.Column("name", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_private_properties"),
@@ -75,6 +87,20 @@ def upgrade() -> None:
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("limits", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("project_id", name="pk_quotas"),
+    )
+    op.create_table(
+        "receivers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("claim", sa.Text(), nullable=True),
+        sa.Column("claimed_until", Int64, nullable=False),
+        sa.Column("tried_at", Int64, nullable=False),
+        sa.Column("delivered_at", Int64, nullable=True),
+        sa.Column("failures", Int64, nullable=False),
+        sa.Column("retry_at", Int64, nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("error_at", Int64, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_receivers"),
     )
     op.create_table(
         "series",
@@ -178,6 +204,9 @@ def upgrade() -> None:
         sa.Column("lease_id", Int64, nullable=False),
         sa.Column("at", Int64, nullable=False),
         sa.Column("happening", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=True),
+        sa.Column("user_id", sa.Text(), nullable=True),
+        sa.Column("details", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["lease_id"], ["leases.id"], name="fk_history_lease_id"),
         sa.PrimaryKeyConstraint("id", name="pk_history"),
     )

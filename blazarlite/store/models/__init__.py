@@ -3,7 +3,7 @@
 from blazarlite.store.models.base import Base
 from blazarlite.store.models.head import LedgerHead
 from blazarlite.store.models.hosts import FailedBy, Host, PrivateProperty
-from blazarlite.store.models.journal import HistoryEntry
+from blazarlite.store.models.journal import HistoryEntry, Notification, ReceiverState
 from blazarlite.store.models.leases import (
     FINAL_STATUSES,
     Allocation,
@@ -39,8 +39,10 @@ __all__ = [
     "Maintenance",
     "Move",
     "MoveStatus",
+    "Notification",
     "PrivateProperty",
     "Quota",
+    "ReceiverState",
     "Reservation",
     "Retried",
     "Token",

@@ -1,0 +1,102 @@
+"""The settings that say where notifications go. No error here repeats a value."""
+
+import base64
+import hashlib
+import re
+from dataclasses import dataclass, field
+from email.utils import parseaddr
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from blazarlite.errors import InvalidSettings
+
+_SECRET = re.compile(r"whsec_([A-Za-z0-9+/]+)={0,2}")
+_MAILBOX = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)
+_SMTP_OPTIONS = {"smtp": ("", "starttls=required", "starttls=off"), "smtps": ("",)}
+
+
+@dataclass(frozen=True)
+class WebhookSettings:
+    url: str = field(default="", repr=False)
+    secret: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        if "@" in self.parts.netloc:
+            raise InvalidSettings("url takes no user or password; the signature proves the sender")
+        _ = self.key
+
+    @property
+    def parts(self) -> SplitResult:
+        return _split("url", self.url, "http", "https")
+
+    @property
+    def key(self) -> bytes:
+        match = _SECRET.fullmatch(self.secret)
+        if not match or len(match[1]) % 4 == 1:
+            raise InvalidSettings("secret must be whsec_ followed by base64")
+        return base64.b64decode(match[1] + "==")
+
+    @property
+    def id(self) -> str:
+        """A digest, as a URL's path or query can be a secret too."""
+        return f"webhook-{hashlib.sha256(self.url.encode()).hexdigest()[:12]}"
+
+    @property
+    def target(self) -> str:
+        return _origin(self.parts)
+
+
+@dataclass(frozen=True)
+class EmailSettings:
+    smtp: str = field(default="", repr=False)
+    sender: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.smtp:
+            return
+        parts = self.parts
+        if parts.path.strip("/") or parts.query not in _SMTP_OPTIONS[parts.scheme]:
+            raise InvalidSettings(
+                "smtp takes nothing after the port but, with smtp://, ?starttls=required or off"
+            )
+        if bool(parts.username) != bool(parts.password) or not "".join(self.login or ()).isascii():
+            raise InvalidSettings("smtp takes a user and a password together, both in ASCII")
+        if not (self.sender.isprintable() and _MAILBOX.fullmatch(parseaddr(self.sender)[1])):
+            raise InvalidSettings("sender must be an address such as leases@example.org")
+
+    @property
+    def parts(self) -> SplitResult:
+        return _split("smtp", self.smtp, "smtp", "smtps")
+
+    @property
+    def login(self) -> tuple[str, str] | None:
+        user, password = self.parts.username, self.parts.password
+        return (unquote(user), unquote(password)) if user and password else None
+
+    @property
+    def id(self) -> str:
+        return "email"
+
+    @property
+    def target(self) -> str:
+        return _origin(self.parts)
+
+
+Receiver = WebhookSettings | EmailSettings
+
+
+def _split(key: str, url: str, *schemes: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        has_host = bool((parts.hostname or "").encode("idna")) and parts.port != 0
+    except ValueError:
+        has_host = False
+    if not (has_host and parts.scheme in schemes and re.fullmatch('[!"$-~]+', url)):
+        starts = " or ".join(f"{scheme}://HOST" for scheme in schemes)
+        raise InvalidSettings(
+            f"{key} must be a URL that starts {starts}, with special characters percent-encoded"
+        )
+    return parts
+
+
+def _origin(parts: SplitResult) -> str:
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

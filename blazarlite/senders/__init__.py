@@ -1,0 +1,1 @@
+"""Handing notifications to the outside world: webhooks and e-mail."""

@@ -1,0 +1,99 @@
+"""Handing letters to an SMTP server, over one connection."""
+
+import smtplib
+import socket
+import ssl
+from contextlib import suppress
+from email.utils import parseaddr
+from ipaddress import ip_address
+
+from blazarlite.receivers import EmailSettings
+from blazarlite.senders.letter import letter
+from blazarlite.senders.protocol import (
+    TIMEOUT_SECONDS,
+    Deferred,
+    Message,
+    SendError,
+    Undeliverable,
+    Unreachable,
+    time_limit,
+)
+
+_NOT_THE_MESSAGE = (421, 530)
+"""The server is closing, or wants a login."""
+
+
+class MailSender:
+    def __init__(self, settings: EmailSettings) -> None:
+        self._settings = settings
+        self._smtp: smtplib.SMTP | None = None
+
+    def send(self, message: Message) -> None:
+        sender = self._settings.sender
+        try:
+            with time_limit(lambda: self._smtp.sock if self._smtp else None):
+                smtp = self._smtp or self._connect()
+                smtp.sendmail(parseaddr(sender)[1], [message.address], letter(message, sender))
+        except smtplib.SMTPRecipientsRefused as error:
+            [(code, words)] = error.recipients.values()
+            raise _refusal(message, code, words) from None
+        except smtplib.SMTPDataError as error:
+            raise _refusal(message, error.smtp_code, error.smtp_error) from None
+        except smtplib.SMTPAuthenticationError as error:
+            # Without the server's words, which may quote the login.
+            raise Unreachable(f"the login was refused with {error.smtp_code}") from None
+        except smtplib.SMTPResponseException as error:
+            raise Unreachable(_answer(error.smtp_code, error.smtp_error)) from None
+        except OSError as error:
+            raise Unreachable(str(error)) from None
+
+    def close(self) -> None:
+        if smtp := self._smtp:
+            with suppress(OSError, SendError), time_limit(lambda: smtp.sock):
+                smtp.quit()
+            smtp.close()
+
+    def _connect(self) -> smtplib.SMTP:
+        url, own_name = self._settings.parts, socket.gethostname()
+        is_private = url.scheme == "smtps"
+        self._smtp = smtp = (
+            smtplib.SMTP_SSL("", 0, own_name, timeout=TIMEOUT_SECONDS, context=_verifying())
+            if is_private
+            else smtplib.SMTP("", 0, own_name, timeout=TIMEOUT_SECONDS)
+        )
+        # The name to verify. Given to the constructor, it would connect outside the time limit.
+        smtp._host = host = url.hostname or ""  # type: ignore[attr-defined]
+        code, words = smtp.connect(host, url.port or smtp.default_port)
+        if code != 220:
+            raise smtplib.SMTPConnectError(code, words)
+        smtp.ehlo_or_helo_if_needed()
+        is_offered = smtp.has_extn("starttls") and not is_private
+        if url.query == "starttls=required" or (is_offered and url.query != "starttls=off"):
+            smtp.starttls(context=_verifying())
+            smtp.ehlo_or_helo_if_needed()
+            is_private = True
+        if login := self._settings.login:
+            if not (is_private or _is_local(smtp)):
+                raise Unreachable("the password is not sent, as the connection has no TLS")
+            smtp.login(*login)
+        return smtp
+
+
+def _verifying() -> ssl.SSLContext:
+    """smtplib's own context checks no certificate."""
+    return ssl.create_default_context()
+
+
+def _is_local(smtp: smtplib.SMTP) -> bool:
+    return smtp.sock is not None and ip_address(smtp.sock.getpeername()[0]).is_loopback
+
+
+def _refusal(message: Message, code: int, words: bytes | str) -> SendError:
+    if code in _NOT_THE_MESSAGE:
+        return Unreachable(_answer(code, words))
+    kind = Undeliverable if code >= 500 else Deferred
+    return kind(f"{message.address}: {_answer(code, words)}")
+
+
+def _answer(code: int, words: bytes | str) -> str:
+    return f"answered {code} {words if isinstance(words, str) else words.decode(errors='replace')}"

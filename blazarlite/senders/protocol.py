@@ -1,0 +1,70 @@
+"""What a sender is given, and the ways in which it fails."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+TIMEOUT_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    body: str
+    """JSON with `type`, `timestamp` and `data`."""
+    address: str = ""
+    """The owner's, for e-mail."""
+
+
+class SendError(Exception):
+    """Its text is logged and stored, so it holds no secret."""
+
+
+class Unreachable(SendError):
+    """The receiver would have taken no other message either."""
+
+
+class Refused(SendError):
+    """The receiver answered, and the fault may be its own or this message's."""
+
+
+class Deferred(SendError):
+    """This message has to wait, and others need not."""
+
+
+class Undeliverable(SendError):
+    """This message will never be taken."""
+
+
+class Sender(Protocol):
+    def send(self, message: Message) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def time_limit(connection: Callable[[], socket.socket | None]) -> Iterator[None]:
+    """For the whole exchange: a socket's own time-out starts anew with every byte that arrives."""
+    is_late = threading.Event()
+
+    def cut() -> None:
+        is_late.set()
+        if open_socket := connection():
+            with suppress(OSError):
+                # Beneath TLS, whose state belongs to the thread that is reading.
+                socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
+
+    timer = threading.Timer(TIMEOUT_SECONDS, cut)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    except Exception:
+        if is_late.is_set():
+            raise Unreachable(f"no answer within {TIMEOUT_SECONDS:g} s") from None
+        raise
+    finally:
+        timer.cancel()

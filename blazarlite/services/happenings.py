@@ -1,0 +1,32 @@
+"""The kinds of thing that happen to a lease, and the note that is made of one."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from blazarlite.store.models import Lease
+
+
+class Happening(StrEnum):
+    CREATED = "created"
+    UPDATED = "updated"
+    STARTED = "started"
+    ENDING = "ending"
+    ENDED = "ended"
+    DELETED = "deleted"
+    ERROR = "error"
+    HEALED = "healed"
+    DEGRADED = "degraded"
+    REARRANGED = "rearranged"
+    DRAINED = "drained"
+    """Its slots have made way for maintenance, or have come back as that was called off."""
+    MOVE_OPENED = "move_opened"
+    MOVE_CONFIRMED = "move_confirmed"
+    MOVE_REVERTED = "move_reverted"
+
+
+@dataclass(frozen=True)
+class Note:
+    lease: Lease
+    happening: Happening
+    details: dict[str, Any] = field(default_factory=dict)

@@ -1,5 +1,78 @@
-"""The usage routes."""
+"""The usage route, as JSON and as CSV."""
 
-from blazarlite.api.routing import Blueprint
+import csv
+import io
+import unicodedata
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields, validate
+
+from blazarlite.api.fields import Date, Input, Text
+from blazarlite.api.routing import Blueprint, caller, context, reply
+from blazarlite.dates import date_text
+from blazarlite.services.usage import GROUPINGS, Report, report_usage
 
 routes = Blueprint("Usage", "/v1/usage", "What was booked, in resource-hours.")
+
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+def _choice(default: str, *choices: str) -> Text:
+    one_of = validate.OneOf(choices, error="must be one of {choices}")
+    return Text(validate=one_of, load_default=default)
+
+
+class UsageQuery(Input):
+    start_date = Date("The start of this UTC month unless given; it may be in the past.")
+    end_date = Date("The end of this UTC month unless given.")
+    project_id = Text("Only this project.")
+    group_by = _choice("project", *GROUPINGS)
+    format = _choice("json", "json", "csv")
+
+
+class UsageRow(Schema):
+    project_id = fields.String(required=True)
+    user_id = fields.String(metadata={"description": "With group_by=user."})
+    hours = fields.Dict(values=fields.Float(), required=True)
+
+
+class UsageReply(Schema):
+    usage = fields.List(fields.Nested(UsageRow), required=True)
+    start_date = fields.String(required=True)
+    end_date = fields.String(required=True)
+
+
+@routes.get("")
+@routes.doc(responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}})
+@routes.query(UsageQuery)
+@routes.response(200, UsageReply)
+def get_usage(query: dict[str, Any]) -> Response:
+    """Show booked resource-hours inside a window
+
+    Every project's for an admin, and otherwise the caller's project's. Ended and deleted leases
+    count for as long as they held their slots, and a whole host with all its resources.
+    """
+    report = report_usage(context(), caller(), query)
+    if query["format"] == "csv":
+        response = Response(_csv(report), mimetype="text/csv")
+        response.headers["Content-Disposition"] = "attachment; filename=usage.csv"
+        return response
+    start, end = date_text(report.start), date_text(report.end)
+    return reply(usage=report.rows, start_date=start, end_date=end)
+
+
+def _csv(report: Report) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow([*report.keys, *report.resources])
+    # Names are always quoted, for spreadsheets that also split at semicolons or spaces.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [*(_inert(row[key]) for key in report.keys), *row["hours"].values()] for row in report.rows
+    )
+    return text.getvalue()
+
+
+def _inert(name: str) -> str:
+    """A spreadsheet may trim a cell, or read a full-width sign as a plain one, and then run it."""
+    is_formula = unicodedata.normalize("NFKC", name).lstrip().startswith(_FORMULA_SIGNS)
+    return f"'{name}" if is_formula or name.startswith(("\t", "\r", "'")) else name

@@ -19,6 +19,7 @@ from blazarlite.cli import (
     offers,
     series,
     tokens,
+    usage,
 )
 from blazarlite.cli.failure import ExitCode, Failure
 from blazarlite.cli.output import example, printable
@@ -37,6 +38,7 @@ leases.lease.add_command(history.history)
         tokens.token,
         tokens.whoami,
         notifications.notification,
+        usage.usage,
         *database.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

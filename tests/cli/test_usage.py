@@ -1,0 +1,17 @@
+from tests.support import add_host, book, instance
+
+
+def test_usage_as_a_table_csv_and_json(cli, admin, member, set_zone):
+    assert cli("usage").out.startswith("Nothing is booked from 2027-03-01 00:00:00 UTC to 2027-04")
+    add_host(admin)
+    book(member, "10:00", "12:00", instance(vcpus=2, memory_mb=2048))
+    heading, row = cli("usage --by-user").out.splitlines()[1:]
+    assert heading.split()[:5] == ["Project", "User", "vCPU", "Memory", "GB"]
+    assert row.split() == ["vision-lab", "user-1", "4.00", "4.00", "0.00", "0.00", "0.00"]
+    assert cli("usage --csv").out == admin.get("/v1/usage?format=csv").text
+    assert cli("usage --json --project speech-lab").json == []
+    set_zone("Asia/Tokyo")
+    [row] = cli("usage --json --from 2027-03-01T19:30 --to 2027-03-01T20:00").json
+    assert row["hours"]["vcpus"] == 1
+    assert "after start_date" in cli("usage --csv --from 2027-03-02 --to 2027-03-01").failure(1)
+    assert "not both" in cli("usage --csv --json").failure(2)

@@ -7,6 +7,8 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
+
 from blazarlite.cli import credentials
 from blazarlite.testing import Sandbox
 from tests.servers import PROGRAM, Server, free_port
@@ -91,3 +93,17 @@ def test_a_port_in_use_is_one_line_and_leaves_nothing(run):
 def test_bad_settings_are_one_line(run):
     Path("settings.toml").write_text("[leases]\ncleaning = 1")
     assert "leases.cleaning" in run("serve --config settings.toml --port", free_port()).failure(1)
+
+
+@pytest.mark.faults
+def test_expired_tokens_are_not_replaced_by_one_that_never_expires(run, tmp_path):
+    with Sandbox(now="2020-01-01", database=f"sqlite:///{tmp_path}/blazarlite.db") as box:
+        body = {"project_id": "ops", "user_id": "user-1", "role": "admin", "duration_seconds": 60}
+        first = box.token()
+        made = box.app.test_client().post("/v1/tokens", json=body, headers={"X-Auth-Token": first})
+        assert made.status_code == 201
+    assert run("token revoke", first).code == 0
+    with Server(tmp_path) as server:
+        assert "No admin token is valid" in server.log.read_text()
+    assert [each["expired"] for each in run("token list --json").json] == [True]
+    assert credentials.saved() == []

@@ -1,10 +1,12 @@
 """Wires the settings, database, driver and API together."""
 
 import logging
+from pathlib import Path
 
 from flask import Flask
 
 from blazarlite.api.server import build_api
+from blazarlite.api.traffic import EXTENSION, SharedTraffic, Traffic
 from blazarlite.config import Settings
 from blazarlite.drivers import Driver
 from blazarlite.drivers.local import LocalDriver
@@ -31,8 +33,11 @@ def open_context(
     return Context(settings, database, driver)
 
 
-def create_app(context: Context) -> Flask:
-    return build_api(context)
+def create_app(context: Context, shared_counts: Path | None = None) -> Flask:
+    """Workers that are given the same folder add up their counts of requests."""
+    app = build_api(context)
+    app.extensions[EXTENSION] = SharedTraffic(shared_counts) if shared_counts else Traffic()
+    return app
 
 
 def _driver(settings: Settings) -> Driver:

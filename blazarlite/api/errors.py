@@ -2,7 +2,7 @@
 
 import logging
 
-from flask import Response, request
+from flask import Response, g, request
 from marshmallow import Schema, fields
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 
@@ -52,6 +52,7 @@ def error_reply(error: Exception) -> Response:
         response = _document(503, "ServiceUnavailable", "The database is away or busy; try again.")
         response.headers["Retry-After"] = "1"
     elif isinstance(error, BlazarliteError):
+        g.error = error  # For the count of refusals.
         response = _document(error.status, type(error).__name__, str(error), **error.details)
         if isinstance(error, Unauthorized):
             response.headers["WWW-Authenticate"] = "Bearer"

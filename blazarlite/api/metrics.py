@@ -1,5 +1,95 @@
-"""The metrics routes."""
+"""The route that Prometheus scrapes."""
 
-from blazarlite.api.routing import Blueprint
+from collections.abc import Iterator, Mapping
+
+from flask import Response
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from blazarlite.api.routing import Blueprint, context, for_admins
+from blazarlite.api.traffic import traffic
+from blazarlite.planner.usage import FOREVER
+from blazarlite.services.vitals import Vitals, read_vitals
 
 routes = Blueprint("Metrics", "/metrics", "Figures for Prometheus.")
+
+_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+@routes.get("")
+@routes.doc(responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}})
+@for_admins
+@routes.response(200)
+def get_metrics() -> Response:
+    """Show metrics in Prometheus's text format
+
+    Requests and refusals are this server's since it started. The rest comes from the database.
+    """
+    return Response(generate_latest(_Scrape()), content_type=_CONTENT_TYPE)
+
+
+class _Scrape(Collector):
+    def collect(self) -> Iterator[Metric]:
+        vitals = read_vitals(context())
+        yield from _gauges(vitals)
+        yield _lateness(vitals)
+        yield from traffic().collect()
+
+
+def _gauges(vitals: Vitals) -> Iterator[Metric]:
+    yield _labelled("leases", "Leases that are not deleted.", "status", vitals.leases)
+    for name, about, value in (
+        ("leases_degraded", "Unfinished leases that are degraded.", vitals.degraded),
+        (
+            "leases_missing_resources",
+            "Unfinished leases that are owed slots.",
+            vitals.missing_resources,
+        ),
+        (
+            "overdue_seconds",
+            "Age of the oldest work that no scheduler has.",
+            vitals.overdue_seconds,
+        ),
+        ("hosts", "Hosts, in any state.", vitals.hosts),
+        ("hosts_failed", "Hosts that have failed.", vitals.failed_hosts),
+        ("hosts_disabled", "Hosts that are disabled.", vitals.disabled_hosts),
+        ("hosts_in_maintenance", "Hosts in a maintenance window now.", vitals.hosts_in_maintenance),
+        ("notifications_waiting", "Notifications not yet delivered.", vitals.notifications_waiting),
+        (
+            "notifications_oldest_seconds",
+            "Age of the oldest notification not yet delivered.",
+            vitals.oldest_notification_seconds,
+        ),
+    ):
+        yield GaugeMetricFamily(f"blazarlite_{name}", about, value)
+    shares = {
+        name: total and vitals.booked[name] / total for name, total in vitals.capacity.items()
+    }
+    yield _labelled(
+        "capacity", "What hosts that have not failed have.", "resource", vitals.capacity
+    )
+    yield _labelled("booked", "How much of the capacity is booked now.", "resource", vitals.booked)
+    yield _labelled("booked_ratio", "The share of the capacity booked now.", "resource", shares)
+
+
+def _labelled(name: str, about: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"blazarlite_{name}", about, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family
+
+
+def _lateness(vitals: Vitals) -> Metric:
+    family = HistogramMetricFamily(
+        "blazarlite_event_lateness_seconds",
+        "How long after its time a lease became ACTIVE, was warned, or became TERMINATED.",
+        labels=["event"],
+    )
+    for event, histogram in vitals.lateness.items():
+        buckets = [
+            ("+Inf" if bound == FOREVER else str(float(bound)), count)
+            for bound, count in histogram.counts.items()
+        ]
+        family.add_metric([event], buckets, histogram.seconds)
+    return family

@@ -1,4 +1,4 @@
-"""An id for each request, in its reply and in every log line that it causes."""
+"""An id for each request, in its reply and in every log line that it causes, and its count."""
 
 import logging
 import time
@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from flask import Blueprint, Response, g, request
 
+from blazarlite.api.traffic import traffic
 from blazarlite.logs import request_id
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,8 @@ def _begin() -> None:
 def _finish(response: Response) -> Response:
     response.headers["x-openstack-request-id"] = str(request_id.get())
     response.headers["X-Content-Type-Options"] = "nosniff"
+    seconds = time.perf_counter() - g.began_at
+    traffic().count(response.status_code, seconds, g.get("error"))
     who = {"project_id": g.caller.project_id, "user_id": g.caller.user_id} if "caller" in g else {}
     log.info(
         "request",
@@ -30,7 +33,7 @@ def _finish(response: Response) -> Response:
             "method": request.method,
             "path": request.path,
             "status": response.status_code,
-            "milliseconds": round((time.perf_counter() - g.began_at) * 1000, 1),
+            "milliseconds": round(seconds * 1000, 1),
             **who,
         },
     )

@@ -4,10 +4,13 @@ import gc
 import json
 import logging
 import os
+import shutil
 import signal
 import socket
+import tempfile
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from flask import Flask
@@ -25,6 +28,7 @@ THREADS_PER_WORKER = 8
 GRACE_SECONDS = 30
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_SHARED_MEMORY = "/dev/shm"
 
 
 def _write_error_document(client: socket.socket, status: int, reason: str, message: str) -> None:
@@ -71,7 +75,16 @@ class Workers(BaseApplication):  # type: ignore[misc]
         super().__init__()
 
     def run(self) -> None:
-        _Master(self).run()
+        # In memory where possible: writing to a mapped file on a full disk kills the process.
+        parent = _SHARED_MEMORY if os.access(_SHARED_MEMORY, os.W_OK) else None
+        self._counts = Path(tempfile.mkdtemp(prefix="blazarlite-metrics-", dir=parent))
+        master = os.getpid()
+        try:
+            _Master(self).run()
+        finally:
+            # A worker leaves through here too, and its counts must outlast it.
+            if os.getpid() == master:
+                self._remove_counts()
 
     def load_config(self) -> None:
         for key, value in {
@@ -98,7 +111,7 @@ class Workers(BaseApplication):  # type: ignore[misc]
         util.write_error = _write_error_document
         self._context = open_context(self._settings)
         self._opened.callback(self._context.close)
-        return create_app(self._context)
+        return create_app(self._context, self._counts)
 
     def _start(self, worker: Any) -> None:
         # Ctrl-C reaches the workers too.
@@ -113,7 +126,11 @@ class Workers(BaseApplication):  # type: ignore[misc]
 
         def watch() -> None:
             os.read(self._lifeline, 1)
+            self._remove_counts()
             os._exit(1)
 
         os.close(self._masters_end)
         threading.Thread(target=watch, name="lifeline", daemon=True).start()
+
+    def _remove_counts(self) -> None:
+        shutil.rmtree(self._counts, ignore_errors=True)

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, func, select, update
 
 from blazarlite.errors import ServiceUnavailable
 from blazarlite.services.context import Context
+from blazarlite.services.lateness import measuring_lateness
 from blazarlite.services.ledger import changing
 from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.outcomes import record
@@ -179,7 +180,8 @@ def _claim_all(tx: Writing, context: Context, lease_ids: Sequence[int]) -> list[
         for host_id in (*reservation.held(tx.now), *(b.host_id for b in reservation.bindings))
     }
     occupancy = Occupancy(tx, context.settings.driver, host_ids)
-    return [job for lease in leases if (job := _claim(tx, occupancy, lease))]
+    with measuring_lateness(tx, leases):
+        return [job for lease in leases if (job := _claim(tx, occupancy, lease))]
 
 
 def _claim(tx: Writing, occupancy: Occupancy, lease: Lease) -> Job | None:

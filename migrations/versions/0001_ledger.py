@@ -40,6 +40,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_hosts_revision", "hosts", ["revision"])
     op.create_table(
+        "lateness",
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("up_to", Int64, autoincrement=False, nullable=False),
+        sa.Column("count", Int64, nullable=False),
+        sa.Column("seconds", Int64, nullable=False),
+        sa.PrimaryKeyConstraint("event", "up_to", name="pk_lateness"),
+    )
+    op.create_table(
         "ledger",
         sa.Column("id", Int64, autoincrement=False, nullable=False),
         sa.Column("revision", Int64, nullable=False),

@@ -4,6 +4,7 @@ from blazarlite.store.models.base import Base
 from blazarlite.store.models.head import LedgerHead
 from blazarlite.store.models.hosts import FailedBy, Host, PrivateProperty
 from blazarlite.store.models.journal import HistoryEntry, Notification, ReceiverState
+from blazarlite.store.models.lateness import LatenessBucket
 from blazarlite.store.models.leases import (
     FINAL_STATUSES,
     Allocation,
@@ -32,6 +33,7 @@ __all__ = [
     "HistoryEntry",
     "Host",
     "Kind",
+    "LatenessBucket",
     "Lease",
     "LeaseSeries",
     "LeaseStatus",

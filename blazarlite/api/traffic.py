@@ -1,0 +1,109 @@
+"""Counts of requests and refusals, which one server's workers share through files.
+
+Every label's values come from the server's own routes and hosts, never from a request.
+"""
+
+import logging
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from flask import current_app, request
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, values
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from blazarlite.errors import BlazarliteError, NotEnoughHostsAvailable, QuotaExceeded
+from blazarlite.planner.resources import SIZES, TENANCY
+
+log = logging.getLogger(__name__)
+
+EXTENSION = "blazarlite.traffic"
+
+_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_CAUSES = ("quota", "properties", "size", "affinity", "spread_by", "pack_by", *SIZES, TENANCY)
+_PARAMETER = re.compile(r"<(?:[^<>]*:)?(\w+)>")
+
+
+class Traffic:
+    """This application's own counts, in memory."""
+
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._requests = Counter(
+            "blazarlite_requests",
+            "Requests answered.",
+            ["method", "route", "status"],
+            registry=self._registry,
+        )
+        self._seconds = Histogram(
+            "blazarlite_request_duration_seconds",
+            "Time taken to answer.",
+            ["method", "route"],
+            registry=self._registry,
+            buckets=_SECONDS,
+        )
+        self._refusals = Counter(
+            "blazarlite_refusals",
+            "Requests refused for a quota or for want of room, by what was limiting.",
+            ["cause"],
+            registry=self._registry,
+        )
+        # From 0, as Prometheus sees no increase in a series that first appears at 1.
+        for cause in _CAUSES:
+            self._refusals.labels(cause)
+        self._seconds.labels("GET", "/metrics")
+
+    def count(self, status: int, seconds: float, error: BlazarliteError | None) -> None:
+        """Counts the present request, whose reply stands even if this fails."""
+        method = request.method if request.method in _METHODS else "other"
+        route = _PARAMETER.sub(r"{\1}", request.url_rule.rule) if request.url_rule else "other"
+        try:
+            self._requests.labels(method, route, status).inc()
+            self._seconds.labels(method, route).observe(seconds)
+            if cause := _refusal_cause(error):
+                self._refusals.labels(cause).inc()
+        except Exception:
+            log.exception("request not counted")
+
+    def collect(self) -> Iterable[Metric]:
+        return self._registry.collect()
+
+
+class SharedTraffic(Traffic):
+    """The sum over all processes that have counted in a folder, also those that have died.
+
+    It switches prometheus-client to files for the whole process, so it is for a worker alone.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        # The library chooses by the variable only as it is imported, which has happened.
+        values.ValueClass = values.MultiProcessValue()  # type: ignore[no-untyped-call]
+        # It reads it again to open a file for counters and one for histograms. Both are opened
+        # here, so that hooks need not inherit the variable and count into our folder.
+        os.environ[_FOLDER_VARIABLE] = str(folder)
+        try:
+            super().__init__()
+        finally:
+            del os.environ[_FOLDER_VARIABLE]
+        self._registry = CollectorRegistry()
+        MultiProcessCollector(self._registry, str(folder))  # type: ignore[no-untyped-call]
+
+
+def traffic() -> Traffic:
+    current: Traffic = current_app.extensions[EXTENSION]
+    return current
+
+
+def _refusal_cause(error: BlazarliteError | None) -> str | None:
+    if error is None or request.args.get("dry_run", "").strip().lower() == "true":
+        return None
+    if isinstance(error, QuotaExceeded):
+        return "quota"
+    if isinstance(error, NotEnoughHostsAvailable):
+        # A resource that no host has is reported as "size", so callers cannot invent a cause.
+        explanation = error.details.get("explanation")
+        return explanation["limiting"] if isinstance(explanation, dict) else "other"
+    return None

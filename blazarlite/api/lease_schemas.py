@@ -229,5 +229,6 @@ class LeaseQuery(Input):
     project_id = Text()
     user_id = Text()
     series_id = Text()
+    ends_after = Date("Only leases that end later than this, such as now.")
     limit = Count("The most to list; all unless given.", least=1)
     marker = Text("The id of the last lease of the page before.")

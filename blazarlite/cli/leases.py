@@ -25,6 +25,7 @@ filter_options = options.together(
     click.option("--project", "project_id", metavar="TEXT", help="Only this project's."),
     click.option("--user", "user_id", metavar="TEXT", help="Only this user's."),
     click.option("--series", "series_id", metavar="ID", help="Only this series' occurrences."),
+    click.option("--ends-after", type=times.moment, metavar="TIME", help="Such as now."),
 )
 
 

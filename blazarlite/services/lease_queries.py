@@ -57,6 +57,8 @@ def listed_leases(tx: Reading, caller: Caller, query: Mapping[str, Any]) -> Iter
         chosen = chosen.where(getattr(Lease, name) == query[name])
     if "series_id" in query:
         chosen = chosen.where(Lease.series_id == query["series_id"].lower())
+    if "ends_after" in query:
+        chosen = chosen.where(Lease.end_at > query["ends_after"].resolve(tx.now))
     if "marker" in query:
         chosen = chosen.where(Lease.id > _position(tx, caller, query["marker"]))
     return read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))

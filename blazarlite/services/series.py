@@ -33,6 +33,9 @@ from blazarlite.store.models import Lease, LeaseSeries
 from blazarlite.store.spec import Spec
 from blazarlite.store.transaction import Writing
 
+_PLACING_SECONDS = 10
+"""Half of what another write waits for the lock. The limits alone keep most series far below."""
+
 
 class OnConflict(StrEnum):
     REFUSE = "refuse"
@@ -144,8 +147,13 @@ class _Booking:
         specs = new_specs(self._fields["reservations"], caller.hidden(tx.private_keys), settings)
         _require_within_limits(specs, len(self._wanted))
         made: tuple[int, ...] = ()
-        hosts = 0
+        hosts, budget = 0, self._context.budget(_PLACING_SECONDS)
         for number, date_fields in enumerate(self._wanted, 1):
+            if not budget.left():
+                raise InvalidInput(
+                    f"rrule: placing {len(self._wanted)} such occurrences takes more than"
+                    f" {_PLACING_SECONDS} s; book them as several series"
+                )
             dates = new_dates(date_fields, tx.now, seconds(settings.before_end_minutes))
             try:
                 lease = add_lease(tx, admit, caller, series.name, dates, specs, fixed=made)

@@ -60,6 +60,8 @@ def test_it_has_what_the_list_has(box, admin, member, stranger):
     assert uids(member, "?name=b") == uids(member, f"?marker={ours[0]}") == ours[1:]
     assert uids(admin) == [*ours, theirs]
     assert uids(admin, "?status=pending") == [theirs]
+    assert len(uids(admin, "?ends_after=now")) == 3
+    assert uids(admin, "?ends_after=2027-03-01 12:00") == []
     refused(member.get("/v1/leases.ics?status=soon"), 400, "status")
     refused(box.app.test_client().get("/v1/leases.ics"), 401)
 

@@ -318,4 +318,6 @@ def test_a_series_is_limited_as_a_whole(admin, member, monkeypatch):
     refused(try_repeat(member, most, reservations=[whole(**on(*["h1"] * 500))]), 400, "1 MiB")
     monkeypatch.setattr(series_service, "MAX_LEASE_HOSTS", 5)
     refused(try_repeat(member, reservations=[whole(min=2)]), 400, "more than 5 hosts")
+    monkeypatch.setattr(series_service, "_PLACING_SECONDS", 0)
+    refused(try_repeat(member), 400, "several series")
     assert listed(admin) == []

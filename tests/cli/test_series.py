@@ -60,7 +60,7 @@ def test_exporting_a_calendar(cli, admin, monkeypatch):
     add_host(admin)
     book(admin, "10:00", "11:00", name="zürich")
     book(admin, "11:00", "12:00")
-    assert cli("lease export-ics").out.count("BEGIN:VEVENT\r\n") == 2
+    assert cli("lease export-ics --ends-after now").out.count("BEGIN:VEVENT\r\n") == 2
     assert cli("lease export-ics --name zürich --output leases.ics").out == ""
     written = Path("leases.ics").read_bytes()
     assert [event["summary"] for event in Calendar.from_ical(written).events] == ["zürich"]

@@ -66,6 +66,10 @@ def test_it_has_what_the_list_has(box, admin, member, stranger):
     refused(box.app.test_client().get("/v1/leases.ics"), 401)
 
 
+def test_the_api_page_describes_the_reply(admin):
+    assert "<td>text/calendar</td>" in admin.get("/docs").text
+
+
 def test_names_stay_text(box, admin):
     add_host(admin)
     client = box.client(role="member", project="a;b,c", user=r"LAB\Nora")

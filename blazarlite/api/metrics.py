@@ -18,9 +18,8 @@ _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 @routes.get("")
-@routes.doc(responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}})
 @for_admins
-@routes.response(200)
+@routes.response(200, {"type": "string"}, content_type="text/plain")
 def get_metrics() -> Response:
     """Show metrics in Prometheus's text format
 

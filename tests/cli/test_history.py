@@ -1,0 +1,34 @@
+"""`lease history` and `notification list`."""
+
+from tests.receivers import SECRET
+from tests.servers import free_port
+from tests.support import add_hosts, book, fail, update
+
+
+def test_history_is_a_line_for_each_entry(cli, admin, member):
+    first, _ = add_hosts(admin, 2)
+    update(admin, book(member, "10:00", "12:00", name="a\u202eb"), name="train", end_date="13:00")
+    fail(admin, first)
+    _, created, updated, healed = (
+        " ".join(line.split()) for line in cli("lease history train").out.splitlines()
+    )
+    assert created == "2027-03-01 09:00:00 UTC created user-1 -"
+    assert updated.endswith(
+        'updated admin of admin name "a\\u202eb" -> "train";'
+        " end_date 2027-03-01 12:00:00 UTC -> 2027-03-01 13:00:00 UTC"
+    )
+    assert " healed " in healed and healed.endswith("removed h1; added h2")
+    assert len(cli("lease history train --json").json) == 3
+    assert "No lease" in cli("lease history tune").failure(5)
+
+
+def test_receivers_are_listed_with_their_backlog(cli, box, admin, listen, monkeypatch):
+    assert "no webhook" in cli("notification list").out
+    url = f"http://127.0.0.1:{free_port()}"
+    box.restart({"webhooks": [{"url": url, "secret": SECRET}]})
+    monkeypatch.setenv("BLAZARLITE_URL", listen(box.app))
+    fail(admin, *add_hosts(admin, 1))
+    box.tick()
+    _, line = cli("notification list").out.splitlines()
+    assert line.split()[1:4] == [url, "failing", "1"] and line.endswith("refused")
+    assert cli("notification list --json").json[0]["waiting"] == 1

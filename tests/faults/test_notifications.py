@@ -1,0 +1,42 @@
+"""Delivery by real schedulers, beside a receiver that hangs."""
+
+import time
+
+import pytest
+
+from tests.faults.harness import add_hosts, book, eventually, reach
+from tests.receivers import Hook
+
+pytestmark = pytest.mark.faults
+
+
+def test_two_schedulers_send_once_and_in_order_and_a_hung_receiver_slows_nothing(serve):
+    with Hook() as hung, Hook() as sound:
+        hung.answer = hung.trickle
+        servers = serve("", "", settings={"webhooks": [hung.settings, sound.settings]})
+        add_hosts(servers[0], 1, vcpus=64)
+        names = [str(number) for number in range(16)]
+        for number, name in enumerate(names):
+            book(servers[number % 2], name, hour=1)
+        eventually(lambda: hung.requests)
+        reach(servers[0], "ACTIVE", book(servers[0], "now"))
+        eventually(lambda: "lease.started" in sound.types)
+        assert sound.names == [*names, "now", "now"]
+        # All of that took place during the hung receiver's first try.
+        assert len(hung.requests) == 1
+
+
+def test_a_stop_hands_over_at_once_what_was_being_sent(serve):
+    with Hook() as hook:
+        hook.answer = hook.trickle
+        [server] = serve("", settings={"webhooks": [hook.settings]})
+        add_hosts(server, 1)
+        book(server, "a", hour=1)
+        eventually(lambda: hook.requests)
+        assert server.stop() == 0
+        hook.answer = lambda _: 200
+        server.start()
+        started_at = time.monotonic()
+        eventually(lambda: hook.taken)
+        assert time.monotonic() - started_at < 4
+        assert len({each.headers["webhook-id"] for each in hook.requests}) == 1

@@ -1,0 +1,138 @@
+"""Who changed a lease, what and when."""
+
+from tests.support import (
+    add_host,
+    add_hosts,
+    amend,
+    book,
+    delete,
+    fail,
+    instance,
+    lease_body,
+    lease_url,
+    no_room,
+    ok,
+    on,
+    recover,
+    refused,
+    run_to,
+    show,
+    shown,
+    try_update,
+    update,
+    whole,
+)
+
+
+def history(client, lease):
+    return ok(client.get(f"{lease_url(lease)}/history"))["history"]
+
+
+def story(client, lease):
+    """Such as "healed system -h1 +h2"."""
+    return [
+        " ".join(
+            [each["action"], each["user_id"]]
+            + [f"-{host['name']}" for host in each["removed"]]
+            + [f"+{host['name']}" for host in each["added"]]
+        )
+        for each in history(client, lease)
+    ]
+
+
+def test_a_life_is_told_once_and_in_order(box, admin, member):
+    add_host(admin)
+    lease = book(member, "10:00", "12:00")
+    run_to(box, "10:00", "10:01", "11:00", "11:01")
+    update(member, lease, end_date="13:00")
+    run_to(box, "11:02", "12:00", "13:00", "13:01")
+    assert [(each["time"], each["action"], each["user_id"]) for each in history(member, lease)] == [
+        (shown("09:00"), "created", "user-1"),
+        (shown("10:00"), "started", "system"),
+        (shown("11:00"), "ending", "system"),
+        (shown("11:01"), "updated", "user-1"),
+        (shown("12:00"), "ending", "system"),
+        (shown("13:00"), "ended", "system"),
+    ]
+
+
+def test_an_update_gives_old_and_new_values_and_hosts(box, admin, member):
+    hosts = add_hosts(admin, 2)
+    lease = book(member, "10:00", "12:00", instance(vcpus=8))
+    colleague = box.client(role="member", project="vision-lab", user="user-3")
+    update(colleague, lease, name="tune", end_date="13:00")
+    amend(member, lease, amount=2)
+    update(member, lease, before_end_date="11:00")
+    _, renamed, grown, warned = history(member, lease)
+    assert (renamed["user_id"], renamed["project_id"]) == ("user-3", "vision-lab")
+    assert renamed["changes"] == [
+        {"field": "name", "old": "train", "new": "tune"},
+        {"field": "end_date", "old": shown("12:00"), "new": shown("13:00")},
+    ]
+    assert grown["changes"] == [{"field": "reservations[0].amount", "old": 1, "new": 2}]
+    reservation_id = lease["reservations"][0]["id"]
+    assert grown["added"] == [
+        {"id": hosts[1]["id"], "name": "h2", "slots": 1, "reservation_id": reservation_id}
+    ]
+    assert warned["changes"] == [
+        {"field": "before_end_date", "old": shown("12:00"), "new": shown("11:00")}
+    ]
+
+
+def test_what_changes_nothing_is_not_written(admin, member):
+    add_host(admin)
+    body, key = lease_body("10:00", "12:00"), {"Idempotency-Key": "once"}
+    lease = ok(member.post("/v1/leases", json=body, headers=key), 201)["lease"]
+    ok(member.post("/v1/leases", json=body, headers=key), 201)
+    book(member, "12:00", "13:00")
+    no_room(try_update(member, lease, name="tune", end_date="13:00"))
+    ok(member.put(f"{lease_url(lease)}?dry_run=true", json={"name": "tune"}))
+    update(member, lease, **show(member, lease))
+    assert story(member, lease) == ["created user-1"]
+
+
+def test_heals_name_their_hosts(admin, member):
+    first, second = add_hosts(admin, 2)
+    lease = book(member, "10:00", "12:00")
+    fail(admin, first)
+    fail(admin, second)
+    fail(admin, second)
+    recover(admin, first)
+    assert story(member, lease)[1:] == [
+        "healed system -h1 +h2",
+        "degraded system -h2",
+        "healed system +h1",
+    ]
+
+
+def test_another_project_leaves_no_trace_but_for_admins(admin, member, stranger):
+    add_hosts(admin, 2)
+    lease = book(member, "10:00", "12:00")
+    book(stranger, "10:00", "12:00", whole(**on("h1")))
+    update(admin, lease, name="tune")
+    assert story(member, lease)[1:] == ["rearranged system -h1 +h2", "updated system"]
+    assert [each["project_id"] for each in history(member, lease)] == ["vision-lab", None, None]
+    assert story(admin, lease)[1:] == ["rearranged user-2 -h1 +h2", "updated admin"]
+
+
+def test_a_lease_that_never_ran_says_why(box, admin, member, driver):
+    add_hosts(admin, 2)
+    missed, broken = book(member, "09:10", "09:20"), book(member, "10:00", "12:00")
+    driver.fail("on_start")
+    run_to(box, "10:00", "10:31", "12:00")
+    for lease, action in ((missed, "ended"), (broken, "error")):
+        [_, last] = history(member, lease)
+        assert last["action"] == action
+        assert last["reason"] == show(member, lease)["status_reason"] is not None
+
+
+def test_it_is_read_by_whoever_may_read_the_lease(box, admin, member, stranger):
+    add_host(admin)
+    lease = book(member, "10:00", "12:00")
+    url = f"{lease_url(lease)}/history"
+    assert history(box.client(role="reader", project="vision-lab"), lease)
+    refused(stranger.get(url), 403)
+    refused(box.app.test_client().get(url), 401)
+    refused(member.get("/v1/leases/nothing/history"), 404)
+    delete(member, lease)
+    refused(member.get(url), 404)

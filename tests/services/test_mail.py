@@ -1,0 +1,176 @@
+"""E-mail to the owners of leases."""
+
+from contextlib import ExitStack
+
+import pytest
+from aiosmtpd.smtp import AuthResult
+
+from tests.receivers import MailServer, self_signed, standing
+from tests.servers import free_port
+from tests.support import add_host, book, fail, instance, ok, on, run_for, run_to, whole
+
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
+
+SENDER = "Büro <leases@example.org>"
+
+
+@pytest.fixture
+def mail_server(box, admin):
+    """Starts a server, and points the sandbox at it by a URL in which {} is host and port."""
+    add_host(admin, vcpus=64)
+    with ExitStack() as stack:
+
+        def start(url="smtp://{}", **options):
+            server = stack.enter_context(MailServer(**options))
+            use(box, url.format(f"127.0.0.1:{server.port}"))
+            return server
+
+        yield start
+
+
+def use(box, url):
+    box.restart({"email": {"smtp": url, "sender": SENDER}})
+
+
+def give_address(admin, user, email, project="lab", **fields):
+    body = {"project_id": project, "user_id": user, "role": "member", "email": email, **fields}
+    return ok(admin.post("/v1/tokens", json=body), 201)["token"]
+
+
+def owner(box, admin, user="user-1"):
+    give_address(admin, user, f"{user}@example.org")
+    return box.client(role="member", project="lab", user=user)
+
+
+def book_one(client, **fields):
+    return book(client, "20:00", "22:00", instance(), **fields)
+
+
+def only_with(password):
+    def check(_server, _session, _envelope, _mechanism, given):
+        is_right = (given.login, given.password) == (b"mailer", password)
+        return AuthResult(success=is_right, handled=False)
+
+    return {"authenticator": check}
+
+
+def test_the_owner_hears_of_the_lease_and_of_nothing_else(box, admin, stranger, mail_server):
+    server, client = mail_server(), owner(box, admin)
+    spare = add_host(admin, "h2")
+    lease = book(client, "10:00", "12:00")
+    book(stranger, "10:00", "12:00", whole(**on(lease["reservations"][0]["hosts"][0]["name"])))
+    run_to(box, "10:00", "11:00", "12:00")
+    fail(admin, spare)
+    box.tick()
+    news = ("is booked", "has started", "is about to end", "has ended")
+    assert [mail["Subject"] for mail in server.mails] == [f'Lease "train" {each}' for each in news]
+    assert set(server.recipients) == {"user-1@example.org"}
+    warning = server.mails[2]
+    assert (warning["From"], warning["To"]) == (SENDER, "user-1@example.org")
+    assert "2027-03-01 12:00:00 UTC" in warning.get_content()
+    assert lease["id"] in warning.get_content()
+    assert standing(admin)[0]["waiting"] == 0
+
+
+def test_a_name_stays_text(box, admin, mail_server):
+    server, client = mail_server(), owner(box, admin)
+    names = ["学習 für 🎓", "a =?utf-8?q?x=0D=0ABcc:_b@example.org?= b", "x\u2028Bcc: b", "é" * 255]
+    for name in names:
+        book_one(client, name=name)
+    box.tick()
+    for name, mail in zip(names, server.mails, strict=True):
+        headline = f'Lease "{name}" is booked'.replace("\u2028", " ")
+        assert mail["Subject"] == headline
+        assert mail.get_content().startswith(headline)
+        assert mail.keys() == server.mails[0].keys() and mail.raw.isascii()
+
+
+def test_the_address_is_that_of_the_newest_token_not_revoked(box, admin, mail_server):
+    server, client = mail_server(), owner(box, admin)
+    box.advance(seconds=1)
+    newer = give_address(admin, "user-1", "newer@example.org", expires_at="2027-03-01 09:30")
+    box.advance(seconds=1)
+    give_address(admin, "user-1", "namesake@example.org", project="other")
+    give_address(admin, "user-1", None)
+    book_one(client)
+    run_to(box, "10:00")
+    book_one(client)
+    ok(admin.delete(f"/v1/tokens/{newer['id']}"), 204)
+    box.tick()
+    assert server.recipients == ["newer@example.org", "user-1@example.org"]
+
+
+def test_a_refused_address_blocks_no_other(box, admin, mail_server):
+    server = mail_server()
+    server.refusals = {"gone@example.org": "550 No such user", "full@example.org": "452 Full"}
+    clients = {user: owner(box, admin, user) for user in ("gone", "full", "fine")}
+    for number, user in enumerate(("gone", "full", "full", "fine")):
+        book_one(clients[user], name=str(number))
+    box.tick()
+    assert server.asked == ["gone@example.org", "full@example.org", "fine@example.org"]
+    [receiver] = standing(admin)
+    assert (receiver["waiting"], receiver["failures"]) == (2, 0)
+    assert receiver["last_error"] == "full@example.org: answered 452 Full"
+    server.refusals = {}
+    run_for(box, 1, seconds=1)
+    assert [mail["Subject"] for mail in server.mails] == [f'Lease "{n}" is booked' for n in "312"]
+
+
+def test_a_server_that_defers_everyone_is_not_asked_for_everyone(box, admin, mail_server):
+    server = mail_server()
+    for number in range(7):
+        server.refusals[f"u{number}@example.org"] = "451 Try later"
+        book_one(owner(box, admin, f"u{number}"))
+    box.tick()
+    assert (len(server.asked), standing(admin)[0]["failures"]) == (5, 1)
+
+
+def test_mail_waits_for_a_server_that_is_down_or_wants_a_login(box, admin, mail_server):
+    use(box, f"smtp://127.0.0.1:{free_port()}")
+    book_one(owner(box, admin))
+    box.tick()
+    assert "refused" in standing(admin)[0]["last_error"]
+    server = mail_server(auth_required=True, auth_require_tls=False, **only_with(b"hush"))
+    for login, error in (("", "answered 530"), ("mailer:wrong@", "login was refused with 535")):
+        use(box, f"smtp://{login}127.0.0.1:{server.port}")
+        run_for(box, 1, seconds=60)
+        assert error in standing(admin)[0]["last_error"]
+    use(box, f"smtp://mailer:hush@127.0.0.1:{server.port}")
+    run_for(box, 1, seconds=60)
+    assert server.recipients == ["user-1@example.org"]
+    assert standing(admin)[0]["target"] == f"smtp://127.0.0.1:{server.port}"
+
+
+@pytest.mark.parametrize(("scheme", "option"), [("smtp", "tls_context"), ("smtps", "ssl_context")])
+@pytest.mark.parametrize("certified", ["127.0.0.1", "192.0.2.1"])
+def test_tls_checks_issuer_and_name(
+    box, admin, mail_server, tmp_path, monkeypatch, scheme, option, certified
+):
+    self_signed(tmp_path / "other.pem")
+    options = {option: self_signed(tmp_path / "own.pem", certified), **only_with(b"p@ss")}
+    server = mail_server(scheme + "://mailer:p%40ss@{}", auth_require_tls=False, **options)
+    book_one(owner(box, admin))
+    for trusted in ("other.pem", "own.pem"):
+        assert server.mails == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / trusted))
+        run_for(box, 1, seconds=1)
+    assert "certificate verify failed" in standing(admin)[0]["last_error"]
+    assert [mail.had_tls for mail in server.mails] == ([True] if certified == "127.0.0.1" else [])
+
+
+def test_starttls_can_be_required_or_turned_off(box, admin, mail_server, tmp_path):
+    plain = mail_server("smtp://{}?starttls=required")
+    book_one(owner(box, admin))
+    box.tick()
+    assert plain.mails == [] and "STARTTLS" in standing(admin)[0]["last_error"]
+    untrusted = mail_server("smtp://{}?starttls=off", tls_context=self_signed(tmp_path / "a.pem"))
+    run_for(box, 1, seconds=1)
+    assert [mail.had_tls for mail in untrusted.mails] == [False]
+
+
+def test_a_password_crosses_no_network_in_the_clear(box, admin, mail_server, monkeypatch):
+    monkeypatch.setattr("blazarlite.senders.mail._is_local", lambda _: False)
+    server = mail_server("smtp://mailer:hush@{}", auth_require_tls=False, **only_with(b"hush"))
+    book_one(owner(box, admin))
+    box.tick()
+    assert server.mails == [] and "no TLS" in standing(admin)[0]["last_error"]

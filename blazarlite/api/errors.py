@@ -8,6 +8,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTo
 
 from blazarlite.api.routing import reply
 from blazarlite.errors import BlazarliteError, ServiceUnavailable, Unauthorized
+from blazarlite.services.draining import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -37,11 +38,21 @@ class Occurrence(Schema):
     end_date = fields.String(required=True)
 
 
+class Affected(Schema):
+    reservation_id = fields.String(required=True)
+    lease_id = fields.String(required=True)
+    lease_name = fields.String(required=True)
+    project_id = fields.String(required=True)
+    user_id = fields.String(required=True)
+    outcome = fields.Enum(Outcome, by_value=True, required=True)
+
+
 class Error(Schema):
     error_code = fields.Integer(required=True)
     error_name = fields.String(required=True, metadata={"description": "Stable; act on this."})
     error_message = fields.String(required=True)
     explanation = fields.Nested(Explanation, metadata={"description": "Why there is no room."})
+    affected = fields.List(fields.Nested(Affected), metadata={"description": "By maintenance."})
     occurrence = fields.Nested(Occurrence, metadata={"description": "Which of a series it was."})
 
 

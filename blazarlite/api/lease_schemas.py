@@ -36,6 +36,8 @@ class HeldHost(Schema):
     name = _text()
     slots = fields.Integer(required=True)
     standby = fields.Integer(metadata={"description": "With standby: how many of the slots are."})
+    moving_in = fields.Integer(metadata={"description": "Slots that are an open move's target."})
+    until = fields.String(metadata={"description": "When it leaves the host for maintenance."})
     addresses = fields.Dict(values=fields.String(), metadata={"description": "Once started."})
     devices = fields.Dict(
         values=fields.List(fields.Integer()),

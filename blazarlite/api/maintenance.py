@@ -1,5 +1,95 @@
-"""The maintenance routes."""
+"""The maintenance routes, and their schemas."""
 
-from blazarlite.api.routing import Blueprint
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields
+
+from blazarlite.api.errors import Affected
+from blazarlite.api.fields import Count, Date, Filter, Flag, Input, Items, Text
+from blazarlite.api.lease_schemas import DryRun
+from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
+from blazarlite.services import maintenance
+from blazarlite.services.limits import MAX_SLOTS
 
 routes = Blueprint("Maintenance", "/v1/maintenance", "Windows in which hosts take no bookings.")
+
+
+class NewMaintenance(Input):
+    output_only = frozenset({"id", "host_names", "created_at"})
+
+    hosts = Items(Count(least=1, allow_none=False), 0, MAX_SLOTS, "Host ids.", allow_none=True)
+    resource_properties = Filter("In place of hosts: those that match now.")
+    start_date = Date(required=True)
+    end_date = Date(allow_none=True)
+    duration_seconds = Count("In place of end_date.", least=1)
+    reason = Text(shortest=0, longest=1000, allow_none=True)
+    force = Flag("Take the hosts from whoever cannot move away.", load_default=False)
+
+
+class MaintenanceQuery(Input):
+    all = Flag("Also the windows that are over.", load_default=False)
+
+
+class Maintenance(Schema):
+    id = fields.String(required=True)
+    hosts = fields.List(fields.String(), required=True)
+    host_names = fields.List(fields.String(), required=True)
+    start_date = fields.String(required=True)
+    end_date = fields.String(required=True)
+    reason = fields.String(required=True)
+    force = fields.Boolean(required=True)
+    created_at = fields.String(required=True)
+
+
+class MaintenanceReply(Schema):
+    maintenance = fields.Nested(Maintenance, required=True)
+
+
+class NewMaintenanceReply(MaintenanceReply):
+    affected = fields.List(fields.Nested(Affected), required=True)
+
+
+class MaintenanceListReply(Schema):
+    maintenance = fields.List(fields.Nested(Maintenance), required=True)
+
+
+@routes.get("")
+@for_admins
+@routes.query(MaintenanceQuery)
+@routes.response(200, MaintenanceListReply)
+def list_maintenance(query: dict[str, Any]) -> Response:
+    """List the windows that are not over, by start"""
+    return reply(maintenance=maintenance.list_maintenance(context(), query["all"]))
+
+
+@routes.post("")
+@for_admins
+@routes.body(NewMaintenance)
+@routes.query(DryRun)
+@routes.response(201, NewMaintenanceReply)
+def create_maintenance(window: dict[str, Any], query: dict[str, Any]) -> Response:
+    """Close hosts for a window
+
+    Pending reservations move away. If one cannot, or one is active, 409 lists them, unless
+    force replaces their slots from the window's start.
+    """
+    created = maintenance.create_maintenance(context(), caller(), window, query["dry_run"])
+    return reply(201, **created)
+
+
+@routes.get("/<maintenance_id>")
+@for_admins
+@routes.response(200, MaintenanceReply)
+def get_maintenance(maintenance_id: str) -> Response:
+    """Show a window"""
+    return reply(maintenance=maintenance.get_maintenance(context(), maintenance_id))
+
+
+@routes.delete("/<maintenance_id>")
+@for_admins
+@routes.response(204)
+def delete_maintenance(maintenance_id: str) -> Response:
+    """Call a window off, or end it early"""
+    maintenance.delete_maintenance(context(), caller(), maintenance_id)
+    return Response(status=204)

@@ -25,7 +25,7 @@ class Refused(Failure):
         full = error.get("error_name") == "NotEnoughHostsAvailable"
         code = ExitCode.NO_CAPACITY if full else ExitCode.OTHER
         super().__init__(str(error["error_message"]) + _local_advice(error), code)
-        self.status = status
+        self.status, self.document = status, error
 
 
 def _local_advice(error: Json) -> str:

@@ -1,6 +1,7 @@
 """`blazarlite host ...`"""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
@@ -198,12 +199,20 @@ def delete(reference: str, as_json: bool) -> None:
 
 
 def find_host(client: Client, reference: str) -> Json:
+    return find_hosts(client, [reference])[0]
+
+
+def find_hosts(client: Client, references: Sequence[str]) -> list[Json]:
     """By name or id. Where one host's name is another's id, `name:7` or `id:7` says which."""
-    matches: list[Json] = []
+    known = defaultdict(list)
     for each in client.get("/os-hosts")["hosts"]:
         name, number = each["hypervisor_hostname"], each["id"]
-        if reference in (name, number, f"name:{name}", f"id:{number}"):
-            matches.append(each)
+        for spelling in {name, number, f"name:{name}", f"id:{number}"}:
+            known[spelling].append(each)
+    return [_only(known[reference], reference) for reference in references]
+
+
+def _only(matches: Sequence[Json], reference: str) -> Json:
     if not matches:
         raise Failure(f"No host has the name or id {reference!r}.")
     if len(matches) > 1:

@@ -3,7 +3,8 @@
 Picking, the search for a start and the integer program all read these and nothing else.
 """
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,6 +62,24 @@ class Constraints:
         return self.groups * len(self.groups) + (0 if self.apart is None else self.apart)
 
 
+def beside(demand: Demand, fleet: Fleet, host_ids: Collection[int]) -> Demand:
+    """The demand for more slots of a reservation that has some on these hosts meanwhile."""
+    constraints, taken, barred = constraints_of(demand, fleet), list(host_ids), dict(demand.barred)
+    if constraints.apart is not None:
+        clashing = np.isin(constraints.apart, constraints.apart[taken])
+        barred["spread_by" if demand.spread_by else "affinity"] = _ids(clashing)
+    if constraints.together is not None:
+        groups = np.unique(constraints.together[taken])
+        clashing = (constraints.together[:, None] != groups).any(axis=1)
+        name = "affinity" if demand.affinity else "pack_by"
+        barred[name] = barred.get(name, frozenset()) | _ids(clashing)
+    return replace(demand, barred=barred)
+
+
+def _ids(hosts: Mask) -> frozenset[int]:
+    return frozenset(np.flatnonzero(hosts).tolist())
+
+
 def constraints_of(demand: Demand, fleet: Fleet) -> Constraints:
     stages = {"properties": fleet.matching(demand.filter, demand.hidden_keys)}
     codes: dict[str, Ints] = {}
@@ -72,6 +91,8 @@ def constraints_of(demand: Demand, fleet: Fleet) -> Constraints:
     stages["size"] = np.ones(fleet.length, dtype=bool)
     for resource, size in demand.size.items():
         stages["size"] &= fleet.physical(resource) >= size
+    for name, host_ids in demand.barred.items():
+        stages[name] = stages.get(name, True) & ~fleet.mask(host_ids)
 
     each_host = np.arange(fleet.length)
     return Constraints(

@@ -25,6 +25,8 @@ class Demand:
     affinity: bool | None = None
     spread_by: str | None = None
     pack_by: str | None = None
+    barred: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """Hosts that it may not take, by the stage under which a refusal counts them."""
 
     prefer: Sequence[tuple[Filter, int]] = ()
     tags: Sequence[str] = ()

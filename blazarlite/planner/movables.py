@@ -9,7 +9,7 @@ import numpy as np
 from blazarlite.planner.arrays import Mask, Slots
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.resources import TENANCY, WHOLE
-from blazarlite.planner.usage import IMMOVABLE, Holds, Usage
+from blazarlite.planner.usage import IMMOVABLE, MAINTENANCE, Holds, Usage
 
 Describe = Callable[[Collection[int]], Mapping[int, Demand]]
 """The constraints of reservations, by the `owner` of their holds."""
@@ -19,7 +19,7 @@ class Movables:
     def __init__(
         self, usage: Usage, frozen_until: int, describe: Describe, fixed: Collection[int] = ()
     ) -> None:
-        self._fixed = [IMMOVABLE, *fixed]
+        self._fixed = [IMMOVABLE, MAINTENANCE, *fixed]
         self.usage = usage
         self._frozen_until = frozen_until
         self._describe = describe

@@ -14,6 +14,8 @@ FOREVER = 2**35 - 1
 
 IMMOVABLE = 0
 """The `owner` of holds that no rearrangement may touch."""
+MAINTENANCE = -1
+"""The `owner` of holds that close a host, which are immovable too."""
 
 _RECENT_LIMIT = 1024
 _ID, _OWNER, _HOST, _START, _UNTIL = range(5)

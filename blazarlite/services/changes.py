@@ -26,7 +26,7 @@ def describe(
     ]
     leaving = subject if action in (Action.RELEASE, Action.CLEAN_UP) else []
     added = [each for each in subject if action == Action.BIND and not each.confirmed]
-    held = reservation.held(tx.now)
+    held = reservation.held(tx.now, kind=None)
     slots = {each: min(each.slots, held.get(each.host_id, each.slots)) for each in staying}
     slots |= {each: each.slots for each in leaving}
     change = Change(

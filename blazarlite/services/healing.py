@@ -2,19 +2,23 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import contains_eager
 
 from blazarlite.config import Settings
 from blazarlite.planner.arrays import Slots
-from blazarlite.planner.diff import diff
+from blazarlite.planner.diff import Diff, diff
 from blazarlite.planner.placement import top_up
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
+from blazarlite.services.closures import close_hosts
 from blazarlite.services.demands import present_demand, with_tagged_hosts
-from blazarlite.services.holding import hold, usage_without, wake, working_slots
+from blazarlite.services.gaps import counts, fill_gaps, open_move, slots_ahead
+from blazarlite.services.holding import give_up, hold, usage_without, wake, working_slots
 from blazarlite.services.journal import Happening, note_host, note_slots
+from blazarlite.services.move_closing import close_if_lost
 from blazarlite.store.models import Allocation, BindingState, FailedBy, Host, Lease, Reservation
 from blazarlite.store.queries import among, is_live
 from blazarlite.store.transaction import Writing
@@ -62,6 +66,8 @@ def clear_failures(tx: Writing, hosts: Iterable[Host], causes: Collection[str]) 
 
 def refill(tx: Writing, settings: Settings) -> Healed:
     """Give whatever this transaction has freed to the reservations that are owed slots."""
+    if tx.to_close_anew:
+        close_hosts(tx, set(tx.to_close_anew))
     if not tx.freed or tx.refill_at is None:
         tx.freed.clear()
         return Healed()
@@ -96,7 +102,12 @@ def holders_of(tx: Writing, host_ids: Collection[int]) -> Sequence[Reservation]:
 
 
 def flag_shortage(tx: Writing, reservation: Reservation) -> None:
-    spec, working = reservation.spec, sum(slots for _, slots in working_slots(tx, reservation))
+    """A shortage that is still to come counts too."""
+    spec = reservation.spec
+    working = min(
+        sum(slots for _, slots in working_slots(tx, reservation, moment))
+        for moment in reservation.turning_points(tx.now)
+    )
     missing = working < spec.minimum
     if missing != reservation.missing_resources:
         reservation.lease.updated_at = tx.now
@@ -109,61 +120,95 @@ def flag_shortage(tx: Writing, reservation: Reservation) -> None:
         tx.set_refill_at(tx.now)
 
 
-def note_change(tx: Writing, reservation: Reservation, before: Slots) -> bool:
+class Before(NamedTuple):
+    """A reservation's slots before a change."""
+
+    present: Slots
+    ahead: Slots
+    total: int
+
+    @staticmethod
+    def of(reservation: Reservation, now: int) -> "Before":
+        held = reservation.held(now)
+        if not reservation.staged:
+            return Before(held, held, sum(held.values()))
+        return Before(held, slots_ahead(reservation, now), max(counts(reservation, now)))
+
+
+def note_change(tx: Writing, reservation: Reservation, before: Before) -> bool:
     """Set the flags after healing. True if the reservation got new slots."""
     was_missing = reservation.missing_resources
     flag_shortage(tx, reservation)
-    held = reservation.held(tx.now)
-    is_missing = reservation.missing_resources
-    if held != before or is_missing != was_missing:
-        is_worse = is_missing and (not was_missing or sum(held.values()) < sum(before.values()))
-        happening = Happening.DEGRADED if is_worse else Happening.HEALED
-        note_slots(tx, reservation, happening, diff(before, held))
-    gained = any(slots > before.get(host, 0) for host, slots in held.items())
-    lost_a_spare = held != before and not reservation.missing_resources
-    if (gained or lost_a_spare) and reservation.lease.start_at <= tx.now:
+    after, is_missing = Before.of(reservation, tx.now), reservation.missing_resources
+    at_present, ahead = diff(before.present, after.present), diff(before.ahead, after.ahead)
+    change = Diff(at_present.added | ahead.added, at_present.removed | ahead.removed)
+    if change.added or change.removed or is_missing != was_missing:
+        is_worse = is_missing and (not was_missing or after.total < before.total)
+        note_slots(tx, reservation, Happening.DEGRADED if is_worse else Happening.HEALED, change)
+    flag_moved(tx, reservation, before.present)
+    return bool(change.added) or was_missing > is_missing
+
+
+def flag_moved(tx: Writing, reservation: Reservation, before: Slots) -> None:
+    change = diff(before, reservation.held(tx.now))
+    lost_a_spare = change.removed and not reservation.missing_resources
+    if (change.added or lost_a_spare) and reservation.lease.start_at <= tx.now:
         reservation.resources_changed = True
-    return gained
 
 
 def _mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) -> Healed:
-    before = {each: each.held(tx.now) for each in reservations}
+    before = {each: Before.of(each, tx.now) for each in reservations}
     for reservation in reservations:
-        spec, kept = reservation.spec, _slots_to_keep(tx, settings, reservation)
+        spec, kept = reservation.spec, _drop_lost_slots(tx, settings, reservation)
         # A group that starts afresh must choose a place with room for its standby too.
         is_regrouping = not kept and (spec.affinity or spec.pack_by)
         _top_up(tx, reservation, kept, spec.minimum + (spec.standby if is_regrouping else 0))
     # Standby and optional hosts come only once every reservation has had its minimum.
     for reservation in reservations:
-        spec, had = reservation.spec, sum(before[reservation].values())
+        spec, had = reservation.spec, before[reservation].total
         _top_up(tx, reservation, reservation.held(tx.now), max(had, spec.minimum + spec.standby))
     moved = [each for each in reservations if note_change(tx, each, before[each])]
     return Healed(moved, [each for each in reservations if each.missing_resources])
 
 
-def _slots_to_keep(tx: Writing, settings: Settings, reservation: Reservation) -> Slots:
+def _drop_lost_slots(tx: Writing, settings: Settings, reservation: Reservation) -> Slots:
+    """Returns what it keeps at present."""
+    if lost := _lost_hosts(tx, settings, reservation):
+        close_if_lost(tx, reservation, lost)
+        for allocation in reservation.live_allocations(tx.now):
+            if allocation.host_id in lost:
+                give_up(tx, reservation, allocation)
+        wake(tx, reservation.lease)
+    return reservation.held(tx.now)
+
+
+def _lost_hosts(tx: Writing, settings: Settings, reservation: Reservation) -> set[int]:
     at_work = {
         binding.host_id
         for binding in reservation.bindings
         if binding.confirmed and binding.state != BindingState.RELEASING
     }
-    kept = {}
-    for host_id, slots in reservation.held(tx.now).items():
+    may_wait = not settings.leases.heal_active
+    move = may_wait and reservation.move_targets(tx.now) and open_move(tx, reservation)
+    moving = (move.from_host_id, move.to_host_id) if move else ()
+    lost = set()
+    for host_id in {each.host_id for each in reservation.live_allocations(tx.now)}:
         failed_by = tx.fleet.hosts[host_id].failed_by
         # Someone else's stuck release is no reason to move running work.
-        may_stay = not settings.leases.heal_active or failed_by == {FailedBy.RELEASE}
-        if not failed_by or (host_id in at_work and may_stay):
-            kept[host_id] = slots
-    return kept
+        may_stay = failed_by == {FailedBy.RELEASE} or (may_wait and host_id not in moving)
+        if failed_by and not (host_id in at_work and may_stay):
+            lost.add(host_id)
+    return lost
 
 
 def _top_up(tx: Writing, reservation: Reservation, kept: Slots, target: int) -> None:
-    if sum(kept.values()) < target:
+    if reservation.staged:
+        fill_gaps(tx, reservation, target)
+    elif sum(kept.values()) < target:
         demand = present_demand(tx, reservation)
         demand = replace(demand, minimum=reservation.spec.minimum, maximum=target, held=kept)
         demand = with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation.id])
-        kept = top_up(tx.fleet, usage_without(tx, reservation), demand)
-    hold(tx, reservation, kept)
+        hold(tx, reservation, top_up(tx.fleet, usage_without(tx, reservation), demand))
 
 
 def unfinished(tx: Writing, chosen: ColumnElement[bool]) -> Sequence[Reservation]:

@@ -5,6 +5,7 @@ import logging
 from sqlalchemy import select
 
 from blazarlite.drivers import Cancelled, DriverError
+from blazarlite.services.closures import closed_hosts
 from blazarlite.services.context import Context
 from blazarlite.services.healing import clear_failures, fail_hosts
 from blazarlite.services.ledger import changing
@@ -47,7 +48,10 @@ def _take_poll(context: Context) -> dict[str, int]:
         if not is_due(tx):
             return {}
         tx.set_head(next_poll_at=tx.now + interval)
-        return {host.name: host.id for host in tx.fleet.hosts.values() if not host.deleted}
+        # A host is expected to be down during its maintenance.
+        closed = closed_hosts(tx)
+        hosts = tx.fleet.hosts.values()
+        return {host.name: host.id for host in hosts if not host.deleted and host.id not in closed}
 
 
 def _record_poll(context: Context, polled: set[int], down: set[int]) -> None:

@@ -1,50 +1,103 @@
-"""The one place where allocations are written."""
+"""The one place where a reservation's allocations are written."""
 
 from collections import Counter
 
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.diff import Diff, diff
 from blazarlite.planner.usage import Usage
-from blazarlite.store.models import Allocation, FailedBy, Lease, Reservation
+from blazarlite.store.models import Allocation, FailedBy, Kind, Lease, Reservation
 from blazarlite.store.transaction import Reading, Writing
 
 
 def hold(tx: Writing, reservation: Reservation, slots: Slots) -> Diff:
     """Make these the reservation's slots, from now or its start until its end."""
     lease = reservation.lease
-    change = diff(reservation.held(tx.now), slots)
+    change, start = diff(reservation.held(tx.now), slots), max(lease.start_at, tx.now)
+    was_staged, reservation.staged = reservation.staged, False
     unplaced = dict(slots)
     for allocation in reservation.live_allocations(tx.now):
         wanted = unplaced.get(allocation.host_id, 0)
         has_begun = allocation.start_at <= tx.now
-        if has_begun and wanted >= allocation.slots:
+        if wanted < (allocation.slots if has_begun else 1):
+            give_up(tx, reservation, allocation)
+            continue
+        if has_begun:
             _write(tx, reservation, allocation, allocation.slots, allocation.start_at, lease.end_at)
-        elif has_begun:
-            _write(tx, reservation, allocation, allocation.slots, allocation.start_at, tx.now)
-            continue
-        elif wanted:
-            _write(tx, reservation, allocation, wanted, lease.start_at, lease.end_at)
         else:
-            _empty(tx, allocation)
-            continue
+            _write(tx, reservation, allocation, wanted, start, lease.end_at)
         unplaced[allocation.host_id] -= allocation.slots
-    for host_id, count in unplaced.items():
-        if count:
-            allocation = Allocation(
-                reservation_id=reservation.id, host_id=host_id, whole=reservation.spec.whole
-            )
-            _write(tx, reservation, allocation, count, max(lease.start_at, tx.now), lease.end_at)
-            reservation.allocations.append(allocation)
-    if change.added or change.removed:
+    _add(tx, reservation, unplaced, start, lease.end_at, Kind.SLOT)
+    if change.added or change.removed or was_staged:
         wake(tx, lease)
     return change
 
 
 def hold_nothing(tx: Writing, lease: Lease) -> None:
     for reservation in lease.reservations:
-        hold(tx, reservation, {})
+        for allocation in reservation.live_allocations(tx.now):
+            give_up(tx, reservation, allocation)
         reservation.owed, reservation.rearrange_at = False, None
     wake(tx, lease)
+
+
+def stage(tx: Writing, reservation: Reservation) -> None:
+    """Let its slots differ over time. No rearrangement touches it until `hold` evens it out."""
+    reservation.staged = True
+    for each in reservation.live_allocations(tx.now):
+        _write(tx, reservation, each, each.slots, each.start_at, each.end_at)
+    wake(tx, reservation.lease)
+
+
+def hold_during(
+    tx: Writing,
+    reservation: Reservation,
+    slots: Slots,
+    start: int,
+    end: int,
+    kind: Kind = Kind.SLOT,
+) -> None:
+    """More slots for a staged reservation."""
+    _add(tx, reservation, slots, max(start, tx.now), end, kind)
+    if slots:
+        wake(tx, reservation.lease)
+
+
+def give_up(tx: Writing, reservation: Reservation, allocation: Allocation, since: int = 0) -> None:
+    """From now, or from a later moment."""
+    since = max(since, tx.now)
+    if tx.now < allocation.start_at >= since:
+        _note_shared_cleaning(tx, reservation, allocation)
+        set_window(tx, allocation, allocation.start_at, allocation.start_at)
+    elif since < allocation.end_at:
+        _write(tx, reservation, allocation, allocation.slots, allocation.start_at, since)
+
+
+def take_over(tx: Writing, reservation: Reservation, target: Allocation, since: int = 0) -> None:
+    """A move's target becomes the reservation's own, with no cleaning in between."""
+    since, end = max(since, tx.now, target.start_at), target.end_at
+    if since < end:
+        held_until = target.held_until
+        set_window(tx, target, since, since)
+        hold_during(tx, reservation, {target.host_id: target.slots}, since, end)
+        reservation.allocations[-1].held_until = held_until
+
+
+def follow_dates(tx: Writing, reservation: Reservation, old_end: int) -> None:
+    """Trim a staged reservation to its lease's new window, and carry on what ran to the end."""
+    lease = reservation.lease
+    for each in reservation.live_allocations(tx.now):
+        start = max(each.start_at, lease.start_at)
+        end = lease.end_at if each.end_at == old_end else min(each.end_at, lease.end_at)
+        if start < end:
+            _write(tx, reservation, each, each.slots, start, end)
+        else:
+            give_up(tx, reservation, each)
+
+
+def set_window(tx: Writing, allocation: Allocation, end: int, held_until: int) -> None:
+    tx.freed.append((allocation.start_at, allocation.held_until))
+    allocation.end_at, allocation.held_until = end, held_until
+    tx.allocation_changed(allocation)
 
 
 def wake(tx: Writing, lease: Lease) -> None:
@@ -63,18 +116,18 @@ def usage_without(tx: Reading, *reservations: Reservation) -> Usage:
     )
 
 
-def working_slots(tx: Reading, reservation: Reservation) -> list[tuple[int, int]]:
+def working_slots(tx: Reading, reservation: Reservation, moment: int) -> list[tuple[int, int]]:
     """Hosts and their slots, longest held first, without those that wait for a failed host."""
     return [
         (each.host_id, each.slots)
-        for each in reservation.live_allocations(tx.now)
+        for each in reservation.allocations_at(moment)
         if tx.fleet.hosts[each.host_id].failed_by <= {FailedBy.RELEASE}
     ]
 
 
-def standby_slots(tx: Reading, reservation: Reservation) -> Counter[int]:
+def standby_slots(tx: Reading, reservation: Reservation, moment: int) -> Counter[int]:
     """The newest slots stand by. So one of them takes over, and its replacement stands by."""
-    spec, slots = reservation.spec, working_slots(tx, reservation)
+    spec, slots = reservation.spec, working_slots(tx, reservation, moment)
     left = min(spec.standby, sum(count for _, count in slots) - spec.minimum)
     standby: Counter[int] = Counter()
     for host_id, count in reversed(slots):
@@ -83,22 +136,40 @@ def standby_slots(tx: Reading, reservation: Reservation) -> Counter[int]:
     return standby
 
 
+def _add(
+    tx: Writing, reservation: Reservation, slots: Slots, start: int, end: int, kind: Kind
+) -> None:
+    for host_id, count in slots.items():
+        if count:
+            allocation = Allocation(
+                kind=kind,
+                reservation_id=reservation.id,
+                host_id=host_id,
+                whole=reservation.spec.whole,
+            )
+            _write(tx, reservation, allocation, count, start, end)
+            reservation.allocations.append(allocation)
+
+
 def _write(
     tx: Writing, reservation: Reservation, allocation: Allocation, slots: int, start: int, end: int
 ) -> None:
     spec = reservation.spec
+    pinned, held_until = bool(spec.pinned or reservation.staged), end + spec.cleaning_seconds
     old = (allocation.slots, allocation.size, allocation.start_at, allocation.end_at)
-    if old == (slots, spec.size, start, end) and allocation.pinned == spec.pinned:
+    if old == (slots, spec.size, start, end) and allocation.pinned == pinned:
         return
     if allocation.start_at is not None:
         tx.freed.append((allocation.start_at, allocation.held_until))
-    allocation.slots, allocation.size, allocation.pinned = slots, spec.size, spec.pinned
-    allocation.start_at, allocation.end_at = start, end
-    allocation.held_until = end + spec.cleaning_seconds
+        _note_shared_cleaning(tx, reservation, allocation)
+        if end <= allocation.end_at:
+            # Maintenance may have taken over the rest of its cleaning time.
+            held_until = min(held_until, allocation.held_until)
+    allocation.slots, allocation.size, allocation.pinned = slots, spec.size, pinned
+    allocation.start_at, allocation.end_at, allocation.held_until = start, end, held_until
     tx.allocation_changed(allocation)
 
 
-def _empty(tx: Writing, allocation: Allocation) -> None:
-    tx.freed.append((allocation.start_at, allocation.held_until))
-    allocation.end_at = allocation.held_until = allocation.start_at
-    tx.allocation_changed(allocation)
+def _note_shared_cleaning(tx: Writing, reservation: Reservation, allocation: Allocation) -> None:
+    if allocation.held_until < allocation.end_at + reservation.spec.cleaning_seconds:
+        tx.to_close_anew.add(allocation.host_id)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import case, select
 
 from blazarlite.dates import date_text
 from blazarlite.errors import Forbidden, NotFound
@@ -81,9 +81,11 @@ def list_allocations(
 
 
 def _live_allocations(tx: Reading, caller: Caller, query: Mapping[str, str]) -> Any:
+    # A slot that was added along the way shows with the others, and one still to come apart.
+    start = case((Allocation.start_at > tx.now, Allocation.start_at), else_=Lease.start_at)
     chosen = (
         select(Allocation.host_id, Allocation.slots, Reservation.uuid)
-        .add_columns(Lease.uuid, Lease.project_id, Lease.start_at, Lease.end_at)
+        .add_columns(Lease.uuid, Lease.project_id, start, Allocation.end_at)
         .join(Reservation, Reservation.id == Allocation.reservation_id)
         .join(Lease)
         .where(is_live(tx.now))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from typing import Any
 
 from sqlalchemy import select
@@ -12,8 +13,10 @@ from blazarlite.planner.resources import SIZES
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
+from blazarlite.services.closures import close_hosts
 from blazarlite.services.context import Context
 from blazarlite.services.demands import present_demand
+from blazarlite.services.gaps import placements
 from blazarlite.services.healing import Healed, clear_failures, fail_hosts, holders_of, refill
 from blazarlite.services.holding import wake
 from blazarlite.services.host_fields import apply_fields, host_view, new_host
@@ -92,6 +95,7 @@ def delete_host(context: Context, host_id: str) -> None:
             wake(tx, lease)
         host.deleted_at = tx.now
         tx.hosts_changed([host])
+        close_hosts(tx, [host.id])
 
 
 def fail_host(context: Context, host_id: str, reason: str | None) -> View:
@@ -165,9 +169,9 @@ def _require_fit(tx: Writing, host_ids: set[int], resources: frozenset[str]) -> 
 
 def _require_match(tx: Writing, host_ids: set[int]) -> None:
     for reservation in holders_of(tx, host_ids):
-        demand = present_demand(tx, reservation)
-        if not constraints_of(demand, tx.fleet).allow(demand.held):
-            name = tx.fleet.hosts[min(demand.held.keys() & host_ids)].name
+        constraints = constraints_of(present_demand(tx, reservation), tx.fleet)
+        for slots in filterfalse(constraints.allow, placements(tx, reservation)):
+            name = tx.fleet.hosts[min(slots.keys() & host_ids or slots)].name
             raise HostInUse(
                 f"Host {name} would no longer match the filter, size or placement rules of"
                 f" lease {reservation.lease.uuid}, which holds it."

@@ -177,7 +177,7 @@ def _claim_all(tx: Writing, context: Context, lease_ids: Sequence[int]) -> list[
         host_id
         for lease in leases
         for reservation in lease.reservations
-        for host_id in (*reservation.held(tx.now), *(b.host_id for b in reservation.bindings))
+        for host_id in (*reservation.held(tx.now, None), *(b.host_id for b in reservation.bindings))
     }
     occupancy = Occupancy(tx, context.settings.driver, host_ids)
     with measuring_lateness(tx, leases):

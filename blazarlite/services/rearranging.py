@@ -10,10 +10,12 @@ from blazarlite.planner.budget import Budget
 from blazarlite.services.admission import Admit, NoRoom, Request, with_room
 from blazarlite.services.context import Context
 from blazarlite.services.demands import present_demand, with_tagged_hosts
-from blazarlite.services.healing import note_change, unfinished
+from blazarlite.services.gaps import counts, first_gap
+from blazarlite.services.healing import Before, note_change, unfinished
 from blazarlite.services.holding import hold
 from blazarlite.services.ledger import changing
 from blazarlite.services.outcomes import give_up_if_stranded
+from blazarlite.services.staged_booking import admit_gap
 from blazarlite.store.models import Lease, Reservation
 from blazarlite.store.transaction import Writing
 
@@ -81,24 +83,31 @@ def _top_up(
 ) -> bool:
     """False if there is nothing to top up."""
     for reservation in unfinished(tx, Reservation.id == reservation_id):
-        demand = present_demand(tx, reservation)
-        count = sum(demand.held.values())
-        wanted = demand.minimum if with_standby else reservation.spec.minimum
-        if count >= demand.minimum:
+        spec, count = reservation.spec, min(counts(reservation, tx.now))
+        wanted = spec.minimum + (spec.standby if with_standby else 0)
+        if count >= spec.minimum + spec.standby:
             # If it is still owed, it waits for a host of its own to recover.
             reservation.rearrange_at = None
         if count >= wanted:
             return False
-        target = count + 1 if one_by_one else wanted
-        # Slots on sound hosts stay put, unless they are a pending group that must move as one.
-        anchored = demand.anchored or not (demand.affinity or demand.pack_by)
-        demand = replace(demand, minimum=target, maximum=target, anchored=anchored)
-        demand = with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation_id])
-        [slots] = admit(Request([demand], own=[reservation]))
-        hold(tx, reservation, slots)
-        note_change(tx, reservation, demand.held)
+        before = Before.of(reservation, tx.now)
+        if gap := reservation.staged and first_gap(reservation, tx.now, wanted):
+            admit_gap(tx, admit, reservation, gap._replace(slots=1) if one_by_one else gap)
+        else:
+            _grow(tx, admit, reservation, count + 1 if one_by_one else wanted)
+        note_change(tx, reservation, before)
         return True
     return False
+
+
+def _grow(tx: Writing, admit: Admit, reservation: Reservation, target: int) -> None:
+    demand = present_demand(tx, reservation)
+    # Slots on sound hosts stay put, unless they are a pending group that must move as one.
+    anchored = demand.anchored or not (demand.affinity or demand.pack_by)
+    demand = replace(demand, minimum=target, maximum=target, anchored=anchored)
+    demand = with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation.id])
+    [slots] = admit(Request([demand], own=[reservation]))
+    hold(tx, reservation, slots)
 
 
 def _postpone(context: Context, reservation_id: int, refusal: NoRoom) -> None:

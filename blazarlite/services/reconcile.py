@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from blazarlite.services.changes import describe, host_names
+from blazarlite.services.handovers import follow_stages
 from blazarlite.services.journal import Happening, note
 from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.steps import Action, Step
@@ -72,10 +73,13 @@ class Reconcile:
         lease = self._lease
         if self.is_over:
             return None
-        return lease.before_end_at if lease.before_end_at > self._now else lease.end_at
+        handovers = (at for each in lease.reservations for at in each.turning_points(self._now))
+        return min(at for at in (lease.before_end_at, lease.end_at, *handovers) if at > self._now)
 
     def _align(self, reservation: Reservation) -> None:
-        wanted = {} if self.is_over else reservation.held(self._now)
+        if reservation.staged:
+            follow_stages(self._tx, reservation)
+        wanted = {} if self.is_over else reservation.held(self._now, kind=None)
         bindings = {each.host_id: each for each in reservation.bindings}
         for host_id, binding in bindings.items():
             if host_id not in wanted and binding.state != BindingState.RELEASING:

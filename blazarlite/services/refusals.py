@@ -6,11 +6,13 @@ from dataclasses import replace
 from blazarlite.dates import date_text, stamp_text
 from blazarlite.errors import NotEnoughHostsAvailable
 from blazarlite.planner import filters
+from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.earliest import Starts, latest_end
 from blazarlite.planner.explanation import Explanation, explain
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.planner.usage import MAINTENANCE, Usage
 from blazarlite.services.admission import NoRoom
 from blazarlite.services.context import Context
 from blazarlite.services.limits import MAX_AHEAD_SECONDS, one_line
@@ -24,7 +26,7 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
     why = explain(fleet, usage, demands)
     demand, budget = demands[why.index], context.budget(_ADVICE_SECONDS)
     why = replace(why, index=(refusal.request.positions or range(len(demands)))[why.index])
-    words = [_reason(why, demand, fleet)]
+    words = [_reason(why, demand, refusal)]
     figures: dict[str, object] = {
         "reservation": why.index,
         "requested": why.requested,
@@ -61,12 +63,13 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
 def brief_reason(refusal: NoRoom) -> str:
     """For a new lease, and without the advice, which takes a search."""
     why = explain(refusal.fleet, refusal.usage, refusal.request.demands)
-    return _reason(why, refusal.request.demands[why.index], refusal.fleet)
+    return _reason(why, refusal.request.demands[why.index], refusal)
 
 
-def _reason(why: Explanation, demand: Demand, fleet: Fleet) -> str:
+def _reason(why: Explanation, demand: Demand, refusal: NoRoom) -> str:
+    fleet, usage = refusal.fleet, refusal.usage
     shortage = f"Not enough hosts available: {_shortage(why, demand)}, as {_cause(why, demand)}."
-    return " ".join([shortage, *_unknown_names(demand, fleet)])
+    return " ".join([shortage, *_maintenance(usage, demand, fleet), *_unknown_names(demand, fleet)])
 
 
 def _shortage(why: Explanation, demand: Demand) -> str:
@@ -90,11 +93,15 @@ def _cause(why: Explanation, demand: Demand) -> str:
         return f"no matching host is large enough for one instance ({size})"
     if why.limiting in ("spread_by", "pack_by"):
         key = demand.spread_by if why.limiting == "spread_by" else demand.pack_by
-        if not why.stages[why.limiting]:
+        if not why.stages[why.limiting] and why.limiting not in demand.barred:
             return f"{why.limiting} needs hosts that have {key}"
         if why.limiting == "spread_by":
             return f"spread_by puts each in a different {key}"
         return f"pack_by puts all in the same {key}"
+    if why.limiting == "source":
+        return "no other host matches"
+    if why.limiting == "to_host":
+        return "to_host is failed, disabled, or not allowed by the reservation's rules"
     if why.limiting == "affinity":
         return f"affinity puts {'all on one host' if demand.affinity else 'each on its own host'}"
     if why.limiting != TENANCY:
@@ -109,6 +116,13 @@ def _among(some: int, matching: int) -> str:
     if some < matching:
         return f"{some} of the {matching} matching hosts"
     return "the only matching host" if matching == 1 else f"the {matching} matching hosts"
+
+
+def _maintenance(usage: Usage, demand: Demand, fleet: Fleet) -> Iterator[str]:
+    holds = usage.within(demand.start, demand.until)
+    closed = fleet.mask(holds.host[holds.owner == MAINTENANCE].tolist())
+    if count := int((closed & fleet.usable & constraints_of(demand, fleet).matching).sum()):
+        yield f"In that time, maintenance closes {_count(count, 'matching host')}."
 
 
 def _unknown_names(demand: Demand, fleet: Fleet) -> Iterator[str]:

@@ -12,6 +12,7 @@ from blazarlite.store.models import (
     Binding,
     BindingState,
     EventStatus,
+    Kind,
     Lease,
     LeaseStatus,
     Reservation,
@@ -78,36 +79,48 @@ def _host_view(fleet: Fleet, host_id: int, slots: int, has_started: bool) -> Vie
 
 def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation, shared: View) -> View:
     spec, uuid = reservation.spec, reservation.uuid
-    lease_status, has_started = lease.status, lease.start_at <= tx.now
     return {
         "id": uuid,
         "resource_id": uuid,
         **_spec_view(spec),
-        "status": _reservation_status(reservation, lease_status),
+        "status": _reservation_status(reservation, lease.status),
         "missing_resources": reservation.missing_resources,
         "resources_changed": reservation.resources_changed,
         "flavor_id": None if spec.whole else uuid,
         "server_group_id": None,
         "aggregate_id": reservation.id,
-        "hosts": _held_hosts(tx, reservation, has_started),
+        "hosts": _held_hosts(tx, lease, reservation),
         **shared,
     }
 
 
-def _held_hosts(tx: Reading, reservation: Reservation, has_started: bool) -> list[View]:
-    spec, fleet = reservation.spec, tx.fleet
+def _held_hosts(tx: Reading, lease: Lease, reservation: Reservation) -> list[View]:
+    spec, fleet, moment = reservation.spec, tx.fleet, max(tx.now, lease.start_at)
     bound = {
         each.host_id: each for each in reservation.bindings if each.state != BindingState.RELEASING
     }
-    standby = standby_slots(tx, reservation) if spec.standby else None
+    standby = standby_slots(tx, reservation, moment) if spec.standby else None
     hosts = []
-    for host_id, slots in sorted(reservation.held(tx.now).items()):
+    for host_id, slots in sorted(reservation.slots_at(moment, kind=None).items()):
         if host_id in bound:
             host = bound_host_view(fleet, bound[host_id], slots, spec)
         else:
-            host = _host_view(fleet, host_id, slots, has_started)
+            host = _host_view(fleet, host_id, slots, has_started=lease.start_at <= tx.now)
+        if reservation.staged:
+            host |= _stage_view(lease, reservation, host_id, moment)
         hosts.append(host if standby is None else host | {"standby": standby[host_id]})
     return hosts
+
+
+def _stage_view(lease: Lease, reservation: Reservation, host_id: int, moment: int) -> View:
+    view: View = {}
+    if moving_in := reservation.slots_at(moment, Kind.MOVE).get(host_id):
+        view["moving_in"] = moving_in
+    here = [each for each in reservation.live_allocations(moment) if each.host_id == host_id]
+    until = moment
+    for each in sorted(here, key=lambda each: each.start_at):
+        until = max(until, each.end_at) if each.start_at <= until else until
+    return view | {"until": date_text(until)} if until < lease.end_at else view
 
 
 def _spec_view(spec: Spec) -> View:

@@ -5,7 +5,8 @@ from typing import Any
 from blazarlite.planner.filters import ADDRESSES
 from blazarlite.planner.fleet import HostFacts
 from blazarlite.planner.resources import RATIOS, SIZES, footprint
-from blazarlite.planner.usage import IMMOVABLE, Hold
+from blazarlite.planner.usage import IMMOVABLE, MAINTENANCE, Hold
+from blazarlite.store.models import Kind
 
 
 def host_facts(host: Any) -> HostFacts:
@@ -37,11 +38,17 @@ def host_facts(host: Any) -> HostFacts:
     )
 
 
+def _owner(allocation: Any) -> int:
+    if not allocation.pinned:
+        return int(allocation.reservation_id)
+    return MAINTENANCE if allocation.kind == Kind.MAINTENANCE else IMMOVABLE
+
+
 def hold(allocation: Any) -> Hold:
     """From an `Allocation`, or a row with its columns."""
     return Hold(
         allocation.id,
-        IMMOVABLE if allocation.pinned else allocation.reservation_id,
+        _owner(allocation),
         allocation.host_id,
         allocation.start_at,
         allocation.held_until,

@@ -65,6 +65,8 @@ class Writing(Reading):
         self.refill_at: int | None = head.refill_at
         self.freed: list[tuple[int, int]] = []
         """Windows in which this transaction may have made room."""
+        self.to_close_anew: set[int] = set()
+        """Hosts whose maintenance covers cleaning time that has changed."""
         self.notes: list[Any] = []
         """What has happened in it, for the journal."""
         snapshots.drop_if_past(self.revision - 1)

@@ -6,6 +6,7 @@ instant. Time is counted in whole steps.
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 # Each filter as it is sent, and what it means.
 FILTERS = {
@@ -43,11 +44,42 @@ class Want:
         return self.size is None
 
 
+class Stay(NamedTuple):
+    host: str
+    start: int
+    end: int
+    slots: int
+
+
+class Move(NamedTuple):
+    id: str
+    source: str
+    target: str
+
+
 @dataclass(eq=False)
 class Reservation:
     id: str
     want: Want
-    held: Counter = field(default_factory=Counter)
+    stays: list = field(default_factory=list)
+    """From now on, with the target of its move."""
+    move: Move | None = None
+    is_staged: bool = False
+    """A move or maintenance has touched it, after which it need not be placed in one piece."""
+
+    def bound_at(self, instant):
+        slots = Counter()
+        for stay in self.stays:
+            slots[stay.host] += stay.slots * (stay.start <= instant < stay.end)
+        return +slots
+
+    def held_at(self, instant):
+        slots = self.bound_at(instant)
+        if self.move:
+            mirrored = Counter({self.move.target: slots[self.move.source]})
+            assert mirrored <= slots
+            return slots - mirrored
+        return slots
 
 
 @dataclass(eq=False)
@@ -56,6 +88,7 @@ class Lease:
     start: int
     end: int
     reservations: list
+    is_members: bool = False
 
 
 class Model:
@@ -65,6 +98,8 @@ class Model:
         self.now = 0
         self.leases = []
         self.dirty_until = Counter()
+        self.maintenance = {}
+        """The host and the instants of each window, by id."""
 
     def unfinished(self):
         return [lease for lease in self.leases if lease.end > self.now]
@@ -72,27 +107,44 @@ class Model:
     def reservations(self):
         return [(lease, each) for lease in self.unfinished() for each in lease.reservations]
 
-    def place(self, lease, reservation, held):
+    def ahead(self, lease):
+        return range(max(lease.start, self.now), lease.end)
+
+    def held(self, lease, reservation):
+        return reservation.held_at(max(lease.start, self.now))
+
+    def fewest(self, lease, reservation):
+        return min(reservation.held_at(instant).total() for instant in self.ahead(lease))
+
+    def place(self, reservation, stays):
         """Records what a reservation holds. A whole host that it has used must be cleaned."""
-        if reservation.want.whole and lease.start <= self.now:
-            for name in reservation.held - held:
-                until = min(lease.end, self.now) + self.cleaning
-                self.dirty_until[name] = max(self.dirty_until[name], until)
-        reservation.held = held
+        used = [each for each in reservation.stays if each.start <= self.now]
+        reservation.stays = stays
+        for stay in used if reservation.want.whole else ():
+            if stay.host not in reservation.bound_at(self.now):
+                until = min(stay.end, self.now) + self.cleaning
+                self.dirty_until[stay.host] = max(self.dirty_until[stay.host], until)
 
     def instants(self, want, start, end):
         return range(max(start, self.now), end + (self.cleaning if want.whole else 0))
 
+    def is_closed(self, name, instant):
+        return any(name == host and instant in span for host, span in self.maintenance.values())
+
     def slots_at(self, name, instant, ignoring=None):
         """The size of every slot on a host; None for one that takes all of it."""
-        slots = [None] if instant < self.dirty_until[name] else []
-        for lease in self.leases:
-            for each in lease.reservations:
-                if each is not ignoring and instant in self.instants(
-                    each.want, lease.start, lease.end
-                ):
-                    slots += [each.want.size] * each.held[name]
-        return slots
+        is_idle = instant < self.dirty_until[name]
+        slots = []
+        for _, each in self.reservations():
+            count = each.bound_at(instant)[name]
+            if each is not ignoring:
+                slots += [each.want.size] * count
+                is_idle |= not count and any(
+                    stay.host == name and instant in self.instants(each.want, stay.start, stay.end)
+                    for stay in each.stays
+                )
+        # Cleaning and maintenance go together.
+        return [*slots, None] if is_idle or self.is_closed(name, instant) else slots
 
     def can_carry(self, name, slots):
         if None in slots:
@@ -133,11 +185,10 @@ class Model:
             if count == 0 or all(self.can_carry(name, each + [want.size] * count) for each in taken)
         )
 
-    def most_slots(self, want, start, end, reservation=None, stays=False):
-        """How many slots `want` can get in place of `reservation`, which may have to stay put."""
+    def most_slots(self, want, start, end, reservation=None, kept=()):
+        """How many slots `want` can get in place of `reservation`, which must stay on `kept`."""
         room = {name: self.room_on(name, want, start, end, reservation) for name in self.hosts}
-        kept = reservation.held if stays else {}
-        if any(room[name] < slots for name, slots in kept.items()):
+        if any(room[name] < kept[name] for name in kept):
             return 0
         if want.affinity is True:
             return want.least if any(room[name] >= want.least for name in kept or room) else 0
@@ -145,9 +196,21 @@ class Model:
 
     def refillable(self):
         """The reservations that are owed a slot for which there is room."""
-        return [
-            each.id
-            for lease, each in self.reservations()
-            if each.held.total() < each.want.least
-            and self.most_slots(each.want, lease.start, lease.end, each, True) > each.held.total()
-        ]
+        return [each.id for lease, each in self.reservations() if self._could_gain(lease, each)]
+
+    def _could_gain(self, lease, reservation):
+        want, held = reservation.want, self.held(lease, reservation)
+        short = [at for at in self.ahead(lease) if reservation.held_at(at).total() < want.least]
+        if not short:
+            return False
+        if not reservation.is_staged:
+            return self.most_slots(want, lease.start, lease.end, reservation, held) > held.total()
+        # A host that it has nothing to do with, and that has room from then to the end.
+        own = {stay.host for stay in reservation.stays}
+        return not (
+            want.affinity and any(map(reservation.bound_at, range(short[0], lease.end)))
+        ) and any(
+            self.room_on(name, want, short[0], lease.end, None)
+            >= (want.least if want.affinity else 1)
+            for name in self.hosts.keys() - own
+        )

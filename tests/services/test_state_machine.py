@@ -5,10 +5,11 @@ For a long run, set BLAZARLITE_HISTORIES=1000 and any BLAZARLITE_SEED.
 """
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import hypothesis
 import pytest
@@ -22,7 +23,8 @@ from hypothesis.stateful import (
 )
 
 from blazarlite.testing import Sandbox
-from tests.services.ledger_model import FILTERS, Host, Lease, Model, Reservation, Want
+from tests.operating import call_off, finish, try_close, try_finish, try_move
+from tests.services.ledger_model import FILTERS, Host, Lease, Model, Move, Reservation, Stay, Want
 from tests.support import FIRST_DAY, add_host, delete, everything, fail, no_room, ok, recover
 
 HISTORIES = int(os.environ.get("BLAZARLITE_HISTORIES", "12"))
@@ -61,6 +63,11 @@ has_leases = precondition(lambda self: self.model.unfinished())
 
 def date(step):
     return (FIRST_DAY + timedelta(minutes=step * STEP_MINUTES)).isoformat()
+
+
+def step_of(text):
+    since = datetime.fromisoformat(text).replace(tzinfo=UTC) - FIRST_DAY
+    return since // timedelta(minutes=STEP_MINUTES)
 
 
 def fields(want):
@@ -112,6 +119,8 @@ class Ledger(RuleBasedStateMachine):
         self.world = World()
         self.time_passed = False
         """Since the last tick, which is what notices the room that time makes."""
+        self.moves = []
+        self.may_regroup = False
 
     def teardown(self):
         self.cleanup.close()
@@ -150,34 +159,66 @@ class Ledger(RuleBasedStateMachine):
             )
             for name, host in self.model.hosts.items()
         }
+        self.names = {host["id"]: name for name, host in self.hosts.items()}
         self.observe()
         for booking in bookings:
             self.create(*booking)
 
     def observe(self):
         """Learn where the slots are. Those already known stay, unless they may be rearranged."""
+        model = self.model
         self.seen = everything(self.admin)
         self.shown = {lease["id"]: lease for lease in self.seen["leases"]["leases"]}
-        assert set(self.shown) == {lease.id for lease in self.model.leases}
-        for lease in self.model.leases:
+        assert set(self.shown) == {lease.id for lease in model.leases}
+        stays, moves = self.stays(), self.open_moves()
+        for lease in model.leases:
             shown = self.shown[lease.id]
-            assert shown["start_date"][:19] == date(lease.start)[:19]
-            assert shown["end_date"][:19] == date(lease.end)[:19]
-            for reservation, out in zip(lease.reservations, shown["reservations"], strict=True):
-                held = Counter({host["name"]: host["slots"] for host in out["hosts"]})
-                if lease.end <= self.model.now:
-                    assert not held
-                else:
-                    assert self.model.allows(reservation.want, held)
-                    assert out["missing_resources"] == (held.total() < reservation.want.least)
-                    self.assert_may_leave(lease, reservation.held, held)
-                self.model.place(lease, reservation, held)
+            assert (step_of(shown["start_date"]), step_of(shown["end_date"])) == (
+                lease.start,
+                lease.end,
+            )
+            for each, out in zip(lease.reservations, shown["reservations"], strict=True):
+                before = model.held(lease, each)
+                if each.move:
+                    before.pop(each.move.source, None)
+                each.move = moves.pop(each.id, None)
+                model.place(each, stays.pop(each.id, []))
+                bound = Counter({host["name"]: host["slots"] for host in out["hosts"]})
+                assert bound == each.bound_at(max(lease.start, model.now))
+                if lease.end <= model.now:
+                    assert not each.stays and not each.move
+                    continue
+                assert all(lease.start <= s.start and s.end <= lease.end for s in each.stays)
+                assert all(model.allows(each.want, each.held_at(at)) for at in model.ahead(lease))
+                if not (each.is_staged and self.time_passed):
+                    is_short = model.fewest(lease, each) < each.want.least
+                    assert out["missing_resources"] == is_short
+                self.assert_may_leave(lease, before, model.held(lease, each))
+        assert not stays and not moves
+
+    def stays(self):
+        stays = defaultdict(list)
+        for host in self.seen["os-hosts/allocations"]["allocations"]:
+            for each in host["reservations"]:
+                window = map(step_of, (each["start_date"], each["end_date"]))
+                stays[each["id"]].append(
+                    Stay(self.names[host["resource_id"]], *window, each["slots"])
+                )
+        return stays
+
+    def open_moves(self):
+        if not self.moves:
+            return {}
+        return {
+            each["reservation_id"]: Move(each["id"], each["from_host_name"], each["to_host_name"])
+            for each in ok(self.admin.get("/v1/moves?status=open"))["moves"]
+        }
 
     def assert_may_leave(self, lease, before, held):
         sound = Counter(
             {name: before[name] for name in before if not self.model.hosts[name].failed}
         )
-        if sound - held:
+        if sound - held and not self.may_regroup:
             hypothesis.event("rearranged")
             assert self.rearrange and lease.start > self.model.now + 1
             assert held.total() >= sound.total()
@@ -209,7 +250,7 @@ class Ledger(RuleBasedStateMachine):
         self.model.leases.append(lease)
         self.observe()
         for reservation, most in zip(lease.reservations, room, strict=True):
-            count, least = reservation.held.total(), reservation.want.least
+            count, least = self.model.fewest(lease, reservation), reservation.want.least
             assert count >= max(least, most if exact else 0)
             assert count <= most or (self.rearrange and not (exact and most >= least))
 
@@ -226,12 +267,19 @@ class Ledger(RuleBasedStateMachine):
         want = want or reservation.want
         active = lease.start <= self.model.now
         only_shrinks = lease.start <= start and end <= lease.end and want == reservation.want
-        room = self.model.most_slots(want, start, end, reservation, stays=active)
+        kept = self.model.held(lease, reservation) if active else ()
+        room = self.model.most_slots(want, start, end, reservation, kept)
         exact = len(lease.reservations) == 1 and not self.model.refillable()
+        exact &= not reservation.is_staged
         body = {"start_date": date(start), "end_date": date(end)}
         body["reservations"] = [{"id": reservation.id, **fields(want)}]
         response = self.admin.put(f"/v1/leases/{lease.id}", json=body)
         hypothesis.event(f"update of {'active' if active else 'pending'}: {response.status_code}")
+        if response.json.get("error_name") == "InvalidStatus":
+            assert any(each.move for each in lease.reservations)
+            assert want != reservation.want or not lease.start <= start < lease.end
+            assert everything(self.admin) == self.seen
+            return
         if response.status_code != 200:
             assert not only_shrinks, response.text
             assert not exact or room < want.least, response.text
@@ -239,11 +287,13 @@ class Ledger(RuleBasedStateMachine):
             return
         if not active:  # it may be placed anew
             for each in lease.reservations:
-                self.model.place(lease, each, Counter())
-        grew = start < lease.start or end > lease.end or want.least > reservation.want.least
+                self.model.place(each, [])
+        grew = start < lease.start or want.least > reservation.want.least
+        is_extended = end > lease.end
         lease.start, lease.end, reservation.want = start, end, want
         self.observe()
-        assert not grew or reservation.held.total() >= want.least
+        assert not grew or self.model.fewest(lease, reservation) >= want.least
+        assert not is_extended or reservation.held_at(end - 1).total() >= want.least
 
     def any_lease(self, data):
         return data.draw(st.sampled_from(self.model.unfinished()))
@@ -282,7 +332,7 @@ class Ledger(RuleBasedStateMachine):
         lease = data.draw(st.sampled_from(self.model.leases))
         delete(self.admin, {"id": lease.id})
         for reservation in lease.reservations:
-            self.model.place(lease, reservation, Counter())
+            self.model.place(reservation, [])
         self.model.leases.remove(lease)
         self.observe()
 
@@ -304,6 +354,101 @@ class Ledger(RuleBasedStateMachine):
         self.model.hosts[name].failed = False
         self.observe()
 
+    @rule(data=st.data(), delay=delays, length=lengths, force=st.booleans())
+    def plan_maintenance(self, data, delay, length, force):
+        model, name = self.model, data.draw(st.sampled_from(sorted(self.hosts)))
+        span = range(model.now + delay, model.now + delay + length)
+        there = {
+            each.id: lease
+            for lease, each in model.reservations()
+            if any(each.bound_at(at)[name] for at in span)
+        }
+        ask = partial(try_close, self.admin, date(span.start), date(span.stop), self.hosts[name])
+        response = ask(force=force)
+        hypothesis.event(f"maintenance, force {force}: {response.status_code}")
+        outcomes = {each["reservation_id"]: each["outcome"] for each in response.json["affected"]}
+        if not (self.time_passed or model.refillable()):
+            assert outcomes.keys() == there.keys()
+        if not force and any(lease.start <= model.now for lease in there.values()):
+            assert response.status_code == 409
+        if response.status_code != 201:
+            assert not force and everything(self.admin) == self.seen
+            return
+        model.maintenance[response.json["maintenance"]["id"]] = (name, span)
+        counts = {each: model.fewest(lease, each) for lease, each in model.reservations()}
+        for _, each in model.reservations():
+            each.is_staged |= any(stay.host == name for stay in each.stays)
+        self.observe_freely()
+        for lease, each in model.reservations():
+            if outcomes.get(each.id) != "missing":
+                assert model.fewest(lease, each) >= min(counts[each], each.want.least)
+
+    @precondition(lambda self: self.model.maintenance)
+    @rule(data=st.data())
+    def call_maintenance_off(self, data):
+        window_id = data.draw(st.sampled_from(list(self.model.maintenance)))
+        call_off(self.admin, {"maintenance": {"id": window_id}})
+        del self.model.maintenance[window_id]
+        self.observe()
+
+    def observe_freely(self):
+        """After a step that may take a sound host from anyone."""
+        self.may_regroup = True
+        self.observe()
+        self.may_regroup = False
+
+    def movable(self):
+        return [(lease, each) for lease, each in self.model.reservations() if each.stays]
+
+    @precondition(movable)
+    @rule(data=st.data())
+    def open_move(self, data):
+        lease, each = data.draw(st.sampled_from(self.movable()))
+        source = data.draw(st.sampled_from(sorted({stay.host for stay in each.stays})))
+        target = data.draw(st.none() | st.sampled_from(sorted(self.hosts.keys() - {source})))
+        want, slots = each.want, self.model.held(lease, each)
+        fitting = [
+            name
+            for name in ([target] if target else self.hosts.keys() - {source})
+            if self.model.room_on(name, want, lease.start, lease.end, None) >= slots[source]
+            and not (want.affinity is False and slots[name])
+        ]
+        exact = not (each.is_staged or self.model.refillable())
+        asked = {"reservations": [{"id": each.id}]}
+        response = try_move(self.admin, asked, self.hosts[source], self.hosts.get(target))
+        hypothesis.event(f"move: {response.status_code}")
+        if response.status_code != 201:
+            assert response.status_code == 409 and not (exact and fitting), response.text
+            assert everything(self.admin) == self.seen
+            return
+        assert not each.move and target in (None, response.json["move"]["to_host_name"])
+        self.moves.append(response.json["move"])
+        each.is_staged = True
+        self.observe()
+        assert each.move.source == source
+
+    @precondition(lambda self: self.moves)
+    @rule(data=st.data(), action=st.sampled_from(["confirm", "revert"]))
+    def close_move(self, data, action):
+        made = data.draw(st.sampled_from(self.moves[::-1]))
+        moving = [
+            (lease, r)
+            for lease, r in self.model.reservations()
+            if r.move and r.move.id == made["id"]
+        ]
+        if not moving:
+            assert try_finish(self.admin, made, action).status_code in (200, 409)
+            self.observe()
+            return
+        [(lease, each)] = moving
+        before = [each.held_at(at) for at in self.model.ahead(lease)]
+        finish(self.admin, made, action)
+        hypothesis.event(f"move: {action}")
+        self.observe_freely()
+        assert each.move is None
+        for at, held in zip(self.model.ahead(lease), before, strict=True):
+            assert each.held_at(at).total() >= held.total()
+
     @rule(steps=st.integers(1, 2), ticks=st.booleans())
     def move_time(self, steps, ticks):
         self.box.advance(minutes=steps * STEP_MINUTES)
@@ -324,16 +469,17 @@ class Ledger(RuleBasedStateMachine):
             assert self.shown[lease.id]["status"] == due
 
         running = [each for lease, each in self.model.reservations() if lease.start <= now]
-        held = {(each.id, name): slots for each in running for name, slots in each.held.items()}
+        bound = {each: each.bound_at(now) for each in running}
+        held = {(each.id, name): slots for each in running for name, slots in bound[each].items()}
         assert {key: host["slots"] for key, host in self.world.bound.items()} == held
         aggregates = ok(self.admin.get("/v1/aggregates"))["aggregates"]
         assert {(each["name"], name) for each in aggregates for name in each["hosts"]} == set(held)
 
         for name, host in self.model.hosts.items():
             free = set(range(host.size["gpu"]))
-            for each in (each for each in running if each.held[name]):
+            for each in (each for each in running if bound[each][name]):
                 gpus = set(self.world.bound[each.id, name]["devices"].get("gpu", []))
-                assert len(gpus) == each.held[name] * (each.want.size or host.size)["gpu"]
+                assert len(gpus) == bound[each][name] * (each.want.size or host.size)["gpu"]
                 assert gpus <= free
                 free -= gpus
 
@@ -343,7 +489,8 @@ class Ledger(RuleBasedStateMachine):
 
     @invariant()
     def nothing_stays_owed_that_would_fit(self):
-        if any(each.held.total() < each.want.least for _, each in self.model.reservations()):
+        model = self.model
+        if any(model.fewest(*pair) < pair[1].want.least for pair in model.reservations()):
             hypothesis.event("slots are owed")
         assert self.time_passed or self.model.refillable() == []
 

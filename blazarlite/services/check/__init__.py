@@ -5,7 +5,9 @@ Nothing here comes from the planner, so that a fault in one cannot hide in the o
 
 from blazarlite.services.check.bindings import binding_breaches
 from blazarlite.services.check.capacity import capacity_breaches
-from blazarlite.services.check.leases import lease_breaches, reservation_breaches
+from blazarlite.services.check.leases import lease_breaches
+from blazarlite.services.check.operations import maintenance_breaches
+from blazarlite.services.check.reservations import reservation_breaches
 from blazarlite.services.check.rows import dangling_rows, read_rows
 from blazarlite.services.context import Context
 
@@ -20,4 +22,5 @@ def find_breaches(context: Context) -> list[str]:
         *capacity_breaches(rows),
         *reservation_breaches(rows),
         *binding_breaches(rows),
+        *maintenance_breaches(rows),
     ]

@@ -9,7 +9,17 @@ from typing import Any
 from sqlalchemy import Select, func, or_, select
 from sqlalchemy.orm import Session
 
-from blazarlite.store.models import Allocation, Base, Binding, Host, Lease, Reservation
+from blazarlite.store.models import (
+    Allocation,
+    Base,
+    Binding,
+    Host,
+    Lease,
+    Maintenance,
+    Move,
+    MoveStatus,
+    Reservation,
+)
 
 Record = Any
 """A plain result row. Mapped objects would take several times as long to load."""
@@ -24,6 +34,9 @@ class Rows:
     allocations: list[Record]
     bindings: list[Record]
     """Each with `held_to`: the first end among the reservation's allocations on that host."""
+    maintenance: list[Record]
+    """Those that are over too, as cleaning time may outlast them."""
+    open_moves: list[Record]
 
 
 def read_rows(session: Session, now: int) -> Rows:
@@ -37,11 +50,13 @@ def read_rows(session: Session, now: int) -> Rows:
             Reservation.uuid,
             Reservation.spec,
             Reservation.owed,
+            Reservation.staged,
             Reservation.missing_resources,
             Lease.uuid.label("lease_uuid"),
             Lease.start_at,
             Lease.end_at,
             Lease.status,
+            Lease.next_run_at,
             Lease.deleted_at,
         )
         .join(Lease)
@@ -65,10 +80,9 @@ def read_rows(session: Session, now: int) -> Rows:
 
     def attached(query: Select[*tuple[Any, ...]]) -> list[Record]:
         """Without the rows that `dangling_rows` reports."""
+        owners = {None, *reservations}
         return [
-            row
-            for row in fetch(query)
-            if row.host_id in hosts and row.reservation_id in reservations
+            row for row in fetch(query) if row.host_id in hosts and row.reservation_id in owners
         ]
 
     return Rows(
@@ -77,6 +91,8 @@ def read_rows(session: Session, now: int) -> Rows:
         reservations,
         attached(select(Allocation).where(unspent).order_by(Allocation.id)),
         attached(select(Binding, held_to.label("held_to")).order_by(Binding.reservation_id)),
+        fetch(select(Maintenance).where(Maintenance.deleted_at.is_(None))),
+        fetch(select(Move).where(Move.status == MoveStatus.OPEN)),
     )
 
 

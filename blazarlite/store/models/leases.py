@@ -162,12 +162,34 @@ class Reservation(Retried, Base):
     def live_allocations(self, now: int) -> list["Allocation"]:
         return [each for each in self.allocations if now < each.end_at > each.start_at]
 
-    def held(self, now: int) -> dict[int, int]:
-        """Slots by host id, now or at the lease's start."""
+    def allocations_at(self, moment: int, kind: Kind | None = Kind.SLOT) -> list["Allocation"]:
+        """At a moment from now on and inside the lease. A kind of None is any."""
+        live = self.live_allocations(moment)
+        if not self.staged:
+            return [] if kind == Kind.MOVE else live
+        return [each for each in live if each.start_at <= moment and kind in (None, each.kind)]
+
+    def slots_at(self, moment: int, kind: Kind | None = Kind.SLOT) -> dict[int, int]:
+        """By host id."""
         slots: dict[int, int] = {}
-        for each in self.live_allocations(now):
+        for each in self.allocations_at(moment, kind):
             slots[each.host_id] = slots.get(each.host_id, 0) + each.slots
         return slots
+
+    def held(self, now: int, kind: Kind | None = Kind.SLOT) -> dict[int, int]:
+        """Slots by host id, now or at the lease's start."""
+        return self.slots_at(max(now, self.lease.start_at) if self.staged else now, kind)
+
+    def turning_points(self, now: int) -> list[int]:
+        """Now or the lease's start, and each later moment at which its slots change."""
+        first, end = max(now, self.lease.start_at), self.lease.end_at
+        live = self.live_allocations(now) if self.staged else []
+        moments = {at for each in live for at in (each.start_at, each.end_at) if first < at < end}
+        return [first, *sorted(moments)]
+
+    def move_targets(self, now: int) -> list["Allocation"]:
+        """There are some for as long as a move is open."""
+        return [each for each in self.live_allocations(now) if each.kind == Kind.MOVE]
 
 
 class Allocation(Base):

@@ -1,0 +1,169 @@
+"""Every reservation holds what it asked for, or says that it does not."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from blazarlite.services.check.filters import Matcher, facts_of
+from blazarlite.services.check.operations import Stage, move_faults
+from blazarlite.services.check.rows import Record, Rows, date, grouped
+from blazarlite.store.models import FINAL_STATUSES, FailedBy, Kind
+
+
+def reservation_breaches(rows: Rows) -> Iterator[str]:
+    live = (each for each in rows.allocations if each.end_at > max(rows.now, each.start_at))
+    live_by_reservation = grouped(live, "reservation_id")
+    running = {(each.reservation_id, each.host_id) for each in rows.bindings if each.confirmed}
+    moves = grouped(rows.open_moves, "reservation_id")
+    beginnings = {(each.host_id, each.start_at) for each in rows.allocations}
+    matcher = Matcher()
+    for reservation in rows.reservations.values():
+        allocations = live_by_reservation.get(reservation.id, [])
+        faults: list[str] = []
+        if ending := _ending(reservation, rows.now):
+            names = (rows.hosts[each.host_id].name for each in allocations)
+            faults += (f"holds host {name!r}, but {ending}" for name in names)
+        else:
+            for allocation in allocations:
+                is_followed = (allocation.host_id, allocation.held_until) in beginnings
+                faults += _allocation_faults(rows, reservation, allocation, is_followed)
+            stages = _stages(reservation, allocations, rows.now)
+            placements = [slots for _, slots, _ in stages]
+            faults += _count_faults(rows, reservation, stages)
+            faults += move_faults(rows, moves.get(reservation.id, []), stages)
+            for move in moves.get(reservation.id, []):
+                placements += [_confirmed(move, *stage[1:]) for stage in stages if stage.targets]
+            for held in placements:
+                for host_id, slots in held.items():
+                    host, is_running = rows.hosts[host_id], (reservation.id, host_id) in running
+                    faults += _host_faults(reservation, host, slots, is_running, matcher)
+                faults += _grouping_faults(rows, reservation, held)
+        for fault in dict.fromkeys(faults):
+            yield f"reservation {reservation.uuid} of lease {reservation.lease_uuid} {fault}"
+
+
+def _stages(reservation: Record, allocations: list[Record], now: int) -> list[Stage]:
+    """One that is not staged has a single stage, whatever its allocations' dates."""
+    first = max(now, reservation.start_at)
+    edges = {at for each in allocations for at in (each.start_at, each.end_at)}
+    later = sorted(at for at in edges if first < at < reservation.end_at)
+    stages = []
+    for at in [first, *later] if reservation.staged else [first]:
+        stages.append(stage := Stage(at, Counter(), Counter()))
+        for each in allocations:
+            if not reservation.staged or each.start_at <= at < each.end_at:
+                (stage.targets if each.kind == Kind.MOVE else stage.slots)[each.host_id] += (
+                    each.slots
+                )
+    return stages
+
+
+def _confirmed(move: Record, slots: Counter[int], targets: Counter[int]) -> Counter[int]:
+    return Counter({host: n for host, n in slots.items() if host != move.from_host_id}) + targets
+
+
+def _ending(reservation: Record, now: int) -> str | None:
+    if reservation.deleted_at is not None:
+        return "the lease is deleted"
+    if reservation.status in FINAL_STATUSES:
+        return f"the lease is {reservation.status}"
+    return "the lease has ended" if reservation.end_at <= now else None
+
+
+def _allocation_faults(
+    rows: Rows, reservation: Record, allocation: Record, is_followed: bool
+) -> Iterator[str]:
+    spec, is_staged = reservation.spec, reservation.staged
+    holds = f"holds host {rows.hosts[allocation.host_id].name!r}"
+    # A replacement or an added slot begins when it was made, unless it was staged ahead.
+    latest_start = reservation.end_at if is_staged else max(reservation.start_at, rows.now)
+    if not reservation.start_at <= allocation.start_at <= latest_start:
+        start = date(reservation.start_at)
+        yield f"{holds} from {date(allocation.start_at)}, but the lease starts at {start}"
+    is_early = allocation.end_at < reservation.end_at and not is_staged
+    if is_early or allocation.end_at > reservation.end_at:
+        end = date(reservation.end_at)
+        yield f"{holds} until {date(allocation.end_at)}, but the lease ends at {end}"
+    cleaning = allocation.held_until - allocation.end_at
+    is_taken_over = is_staged and is_followed and 0 <= cleaning < spec.cleaning_seconds
+    if cleaning != spec.cleaning_seconds and not is_taken_over:
+        yield f"{holds} with {cleaning} s of cleaning time in place of {spec.cleaning_seconds} s"
+    if (allocation.whole, allocation.size) != (spec.whole, spec.size):
+        yield f"{holds} with slots of {_size(allocation)} in place of {_size(spec)}"
+    if allocation.pinned != (spec.pinned or is_staged):
+        yield f"{holds} with pinned {allocation.pinned} in place of {not allocation.pinned}"
+    if allocation.slots < 1:
+        yield f"{holds} with {allocation.slots} slots"
+
+
+def _size(sized: Record) -> str:
+    parts = [f"{amount} {resource}" for resource, amount in sorted(sized.size.items())]
+    return ", ".join(["a whole host", *parts] if sized.whole else parts) or "nothing"
+
+
+def _host_faults(
+    reservation: Record, host: Record, slots: int, is_running: bool, matcher: Matcher
+) -> Iterator[str]:
+    spec = reservation.spec
+    holds = f"holds host {host.name!r}"
+    if host.deleted_at is not None:
+        yield f"{holds}, which is deleted"
+    if host.failures and not is_running:
+        yield f"{holds}, which has failed"
+    if slots > 1 and (spec.whole or spec.affinity is False):
+        yield f"{holds} with {slots} slots, but each must have a host of its own"
+    for resource, amount in spec.size.items():
+        if amount > host.size.get(resource, 0):
+            yield f"{holds}, which is smaller than one slot of {amount} {resource}"
+    for field in ("resource_properties", "hypervisor_properties"):
+        try:
+            if not matcher.matches(getattr(spec, field), spec.hidden_keys, host):
+                yield f"{holds}, which does not match its {field}"
+        except ValueError:
+            yield f"{holds}, but its {field} cannot be read"
+
+
+def _grouping_faults(rows: Rows, reservation: Record, held: Counter[int]) -> Iterator[str]:
+    spec = reservation.spec
+    if spec.affinity is True and len(held) > 1:
+        yield f"holds {len(held)} hosts, but its slots must share one"
+    for rule, key, due in (
+        ("spread_by", spec.spread_by, held.total()),
+        ("pack_by", spec.pack_by, 1),
+    ):
+        if key is None or not held:
+            continue
+        values = {facts_of(rows.hosts[each], spec.hidden_keys).get(key) for each in held}
+        if None in values:
+            yield f"has {rule} {key!r}, but holds a host without it"
+        elif len(values) != due:
+            yield f"has {rule} {key!r}, but its {held.total()} slots have {len(values)} values"
+
+
+def _count_faults(rows: Rows, reservation: Record, stages: list[Stage]) -> Iterator[str]:
+    spec = reservation.spec
+    wanted, most = spec.minimum + spec.standby, spec.maximum + spec.standby
+    counts = [stage.slots.total() for stage in stages]
+    working = min(_working(rows, stage.slots) for stage in stages)
+    if max(counts) > most:
+        yield f"holds {max(counts)} slots, above its maximum of {most}"
+    if working < spec.minimum and not reservation.missing_resources:
+        yield f"has {working} working slots of {spec.minimum}, but is not flagged missing_resources"
+    if min(counts) < wanted and not reservation.owed:
+        yield f"holds {min(counts)} slots of {wanted}, but is not marked for refilling"
+    # A shortage of a staged one can pass with time, which its next run then notes.
+    is_due = reservation.next_run_at is not None and reservation.next_run_at <= rows.now
+    if reservation.staged and is_due:
+        return
+    if working >= spec.minimum and reservation.missing_resources:
+        yield "is flagged missing_resources, but lacks nothing"
+    if working >= wanted and reservation.owed:
+        yield "is marked for refilling, but lacks nothing"
+
+
+def _working(rows: Rows, held: Counter[int]) -> int:
+    """A release that keeps failing closes a host to pending bookings only."""
+    return sum(
+        slots
+        for host_id, slots in held.items()
+        if rows.hosts[host_id].failures.keys() <= {FailedBy.RELEASE}
+    )

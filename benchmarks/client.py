@@ -4,7 +4,7 @@ import http.client
 import json
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,14 +30,19 @@ class Client:
         self.server = server
 
     def call(
-        self, method: str, path: str, body: Any = None, expect: tuple[int, ...] = (200, 201)
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        expect: tuple[int, ...] = (200, 201),
+        as_member: Mapping[str, str] | None = None,
     ) -> Reply:
         headers = {"Content-Type": "application/json", "X-Auth-Token": self.server.token}
         payload = None if body is None else json.dumps(body).encode()
         connection = http.client.HTTPConnection("127.0.0.1", self.server.port, PATIENCE_SECONDS)
         began = time.perf_counter()
         try:
-            connection.request(method, path, payload, headers)
+            connection.request(method, path, payload, {**headers, **(as_member or {})})
             response = connection.getresponse()
             text = response.read()
             seconds = time.perf_counter() - began

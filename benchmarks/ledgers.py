@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -48,8 +48,13 @@ class Ledger:
 
 
 @contextmanager
-def full_ledger(postgres: str | None, hosts: int = 1000, ended: int = 0) -> Iterator[Ledger]:
-    """Ten leases a host from tomorrow on. `blazarlite check` must find it clean afterwards."""
+def full_ledger(
+    postgres: str | None, hosts: int = 1000, ended: int = 0, owner: str | None = None
+) -> Iterator[Ledger]:
+    """Ten leases a host from tomorrow on. `blazarlite check` must find it clean afterwards.
+
+    `owner` is a project that has them all, where otherwise fifty share them.
+    """
     now, random, fleet = int(time.time()), Random(hosts), workload.fleet(hosts)
     first_start, count = now + DAY, hosts * LEASES_PER_HOST
     bookings = workload.place(fleet, islice(workload.requests(random, first_start), count))
@@ -57,6 +62,11 @@ def full_ledger(postgres: str | None, hosts: int = 1000, ended: int = 0) -> Iter
     past_days = DAYS * ended // count
     past = workload.requests(random, now - (past_days + 2) * DAY, past_days)
     history = workload.place(fleet, islice(past, ended))
+    if owner:
+        bookings, history = (
+            [(replace(request, project=owner), slots) for request, slots in each]
+            for each in (bookings, history)
+        )
     full = workload.fullness(fleet, bookings, first_start + DAY, first_start + DAYS * DAY)
     print(f"  {hosts:,} hosts, {count:,} unfinished and {ended:,} ended leases, {full:.0%} booked")
     with empty_server(postgres) as server:

@@ -29,6 +29,16 @@ ROUNDS = 300
 WARM_UP_ROUNDS = 20
 BLAZAR_PICKING = Path(__file__).with_name("blazar_picking.py")
 
+LIMITS = {
+    "max_duration_hours": 168,
+    "max_advance_days": 60,
+    "max_leases": 20_000,
+    "concurrent": flavor(64_000, gpu=2000, hosts=1000),
+    "budget_hours": flavor(10**9, gpu=10**8, hosts=10**7),
+}
+EVERY_QUOTA = {**LIMITS, "budget_period": "month", "per_user": {**LIMITS, "budget_period": "total"}}
+"""They refuse nothing, so that both sides book the same leases."""
+
 Timed = Callable[[], float]
 
 
@@ -49,6 +59,19 @@ def history(postgres: str | None) -> Iterator[Figure]:
     with full_ledger(postgres) as young, full_ledger(postgres, ended=100_000) as old:
         with_history, without = medians(creator(old), creator(young))
         yield ratio("create with history / create", with_history, without, "at most", 1.2)
+
+
+def quotas(postgres: str | None) -> Iterator[Figure]:
+    """A member creates, with every limit set for the project and for each user, and with none."""
+    for name, owner, ended in (("50 projects", None, 0), ("one project", "project-0", 100_000)):
+        with (
+            full_ledger(postgres, ended=ended, owner=owner) as limited,
+            full_ledger(postgres, ended=ended, owner=owner) as free,
+        ):
+            limited.client.call("PUT", "/v1/quotas/_default", EVERY_QUOTA)
+            sides = (creator(each, as_member=True, project=owner) for each in (limited, free))
+            with_quotas, without = medians(*sides)
+            yield ratio(f"create with quotas, {name}", with_quotas, without, "at most", 1.2)
 
 
 def listing(postgres: str | None) -> Iterator[Figure]:
@@ -138,13 +161,16 @@ def ratio(name: str, above: float, below: float, bound: str, target: float) -> F
     return Figure(name, above / below, "x", bound, target, detail)
 
 
-def creator(ledger: Ledger) -> Timed:
+def creator(ledger: Ledger, as_member: bool = False, project: str | None = None) -> Timed:
     wanted = ledger.more_requests()
 
     def time_one() -> float:
         # A refusal writes nothing, so counting it would flatter the figure.
         for request in islice(wanted, 20):
-            reply = ledger.client.call("POST", "/v1/leases", request.body(), expect=(201, 409))
+            who = {"X-Project-Id": project or request.project, "X-User-Id": "user-1"}
+            reply = ledger.client.call(
+                "POST", "/v1/leases", request.body(), (201, 409), who if as_member else None
+            )
             if reply.status == 201:
                 return reply.seconds
         raise BenchmarkFailed("20 leases in a row were refused")
@@ -208,7 +234,9 @@ def seconds_until_active(client: Client, project: str, count: int, due: int) -> 
     return seconds
 
 
-SECTIONS = {each.__name__: each for each in (create, scale, history, listing, starts, healing)}
+SECTIONS = {
+    each.__name__: each for each in (create, scale, history, quotas, listing, starts, healing)
+}
 
 
 @click.command()

@@ -47,12 +47,27 @@ class Affected(Schema):
     outcome = fields.Enum(Outcome, by_value=True, required=True)
 
 
+class OverQuota(Schema):
+    project_id = fields.String(required=True)
+    user_id = fields.String(
+        required=True, allow_none=True, metadata={"description": "If per_user."}
+    )
+    limit = fields.String(required=True, metadata={"description": "The quota's field."})
+    resource = fields.String(required=True, allow_none=True)
+    allowed = fields.Integer(required=True)
+    requested = fields.Float(required=True, metadata={"description": "What the request adds."})
+    in_use = fields.Float(required=True, allow_none=True)
+    start_date = fields.String(required=True, allow_none=True)
+    end_date = fields.String(required=True, allow_none=True)
+
+
 class Error(Schema):
     error_code = fields.Integer(required=True)
     error_name = fields.String(required=True, metadata={"description": "Stable; act on this."})
     error_message = fields.String(required=True)
     explanation = fields.Nested(Explanation, metadata={"description": "Why there is no room."})
     affected = fields.List(fields.Nested(Affected), metadata={"description": "By maintenance."})
+    quota = fields.Nested(OverQuota, metadata={"description": "Which limit would be passed."})
     occurrence = fields.Nested(Occurrence, metadata={"description": "Which of a series it was."})
 
 

@@ -18,7 +18,7 @@ _ABSENCE: dict[str, Any] = {"required": "is required", "null": "must not be null
 _RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
 _NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
 _NOT_RESOURCES |= {"usable", "held", "affinity", "spread_by", "pack_by"}  # Stages of a refusal.
-_NOT_RESOURCES |= {"source", "to_host"}
+_NOT_RESOURCES |= {"source", "to_host", "quota"}
 
 
 class Input(Schema):

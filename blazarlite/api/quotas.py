@@ -1,5 +1,116 @@
-"""The quotas routes."""
+"""The quotas routes, and their schemas."""
 
-from blazarlite.api.routing import Blueprint
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields, validate
+
+from blazarlite.api.fields import Count, Input, Resources, Text
+from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
+from blazarlite.planner.periods import Period
+from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.services import quotas
 
 routes = Blueprint("Quotas", "/v1/quotas", "How much a project and each of its users may book.")
+
+_PERIODS = [each.value for each in Period]
+
+
+class Limited(Resources):
+    """The sizes and whole hosts are resources too, to a quota."""
+
+    def _name(self, given: str) -> str:
+        return given.lower() if given.lower() in (*SIZES, TENANCY) else super()._name(given)
+
+
+class UserLimits(Input):
+    max_duration_hours = Count("The longest lease.")
+    max_advance_days = Count("How far ahead a lease may start.")
+    max_leases = Count("Unfinished leases.")
+    concurrent = Limited("The most of vcpus, memory_mb, disk_gb, hosts, gpu and so on at once.")
+    budget_hours = Limited("Resource-hours in each period.")
+    budget_period = Text(
+        "In UTC; month unless given.",
+        allow_none=True,
+        validate=validate.OneOf(_PERIODS, error="must be week, month or total"),
+    )
+
+
+class QuotaLimits(UserLimits):
+    output_only = frozenset({"project_id", "source", "use", "use_by_user"})
+
+    per_user = fields.Nested(UserLimits, allow_none=True)
+
+
+def _by_resource(kind: fields.Field[Any], about: str) -> fields.Dict:
+    return fields.Dict(values=kind, required=True, metadata={"description": about})
+
+
+class QuotaUse(Schema):
+    leases = fields.Integer(required=True, metadata={"description": "Unfinished."})
+    concurrent = _by_resource(fields.Integer(), "Held now.")
+    peak = _by_resource(fields.Integer(), "The most at any one time from now on.")
+    budget_hours = _by_resource(fields.Float(), "Used and booked in the present period.")
+    period_start = fields.String(required=True, allow_none=True)
+    period_end = fields.String(required=True, allow_none=True)
+
+
+class Quota(QuotaLimits):
+    project_id = fields.String(required=True)
+    source = fields.String(
+        required=True,
+        allow_none=True,
+        metadata={"description": "The project, `_default`, or null where no quota applies."},
+    )
+    use = fields.Nested(QuotaUse, allow_none=True, metadata={"description": "Not in the list."})
+    use_by_user = fields.Dict(values=fields.Nested(QuotaUse))
+
+
+class QuotaReply(Schema):
+    quota = fields.Nested(Quota, required=True)
+
+
+class QuotasReply(Schema):
+    quotas = fields.List(fields.Nested(Quota), required=True)
+
+
+@routes.get("")
+@for_admins
+@routes.response(200, QuotasReply)
+def list_quotas() -> Response:
+    """List the quotas that are set"""
+    return reply(quotas=quotas.list_quotas(context()))
+
+
+@routes.get("/<path:project_id>")
+@routes.response(200, QuotaReply)
+def get_quota(project_id: str) -> Response:
+    """Show the quota that applies to a project, and its use
+
+    A member or a reader may ask for its own project.
+    """
+    return reply(quota=quotas.get_quota(context(), caller(), project_id))
+
+
+@routes.put("/<path:project_id>")
+@for_admins
+@routes.body(QuotaLimits)
+@routes.response(200, QuotaReply)
+def set_quota(limits: dict[str, Any], project_id: str) -> Response:
+    """Replace a project's quota
+
+    What is left out has no limit. `_default` stands for every project without a quota.
+    """
+    return reply(quota=quotas.set_quota(context(), project_id, limits))
+
+
+@routes.delete("/<path:project_id>")
+@for_admins
+@routes.response(204)
+def delete_quota(project_id: str) -> Response:
+    """Delete a project's quota
+
+    `_default` then applies to it, if that is set.
+    """
+    quotas.delete_quota(context(), project_id)
+    return Response(status=204)

@@ -1,7 +1,8 @@
 """Finding room for a request: as things stand under the lock, or else by a search outside it."""
 
 import itertools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -9,12 +10,12 @@ from typing import TypeVar
 from sqlalchemy import select
 
 from blazarlite.config import seconds
-from blazarlite.errors import InvalidInput
+from blazarlite.errors import InvalidInput, QuotaExceeded
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.movables import Movables
-from blazarlite.planner.placement import place
+from blazarlite.planner.placement import imagined, place
 from blazarlite.planner.plan import Rearrangement, confirm
 from blazarlite.planner.rearrange import rearrange
 from blazarlite.planner.solver import NoSolution
@@ -28,6 +29,10 @@ from blazarlite.services.holding import hold, usage_without
 from blazarlite.services.journal import Happening, note_slots
 from blazarlite.services.ledger import changing
 from blazarlite.services.limits import MAX_LEASE_HOSTS
+from blazarlite.services.quota_gate import Gate
+from blazarlite.services.quota_movers import as_planned, moves_pass_quotas, within_quotas
+from blazarlite.services.quota_standing import standings
+from blazarlite.store.accounts import ColdAccount
 from blazarlite.store.models import Lease, Reservation
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Writing
@@ -59,6 +64,14 @@ class NoRoom(Exception):
         self.turn = turn
         """How many requests the transaction had made before."""
         self.proven = False
+        self.over_quota: QuotaExceeded | None = None
+        """There is room, but only on hosts that are too large for the quota."""
+        self.strains_quotas = False
+        """The last plan moved others to larger hosts than their quotas allow."""
+
+
+class _StrainsQuotas(Exception):
+    pass
 
 
 class _SearchFirst(Exception):
@@ -77,15 +90,37 @@ class Admit:
         self._context, self._tx, self._outcomes = context, tx, outcomes
         self._turns = itertools.count()
         self._unsearched: list[NoRoom] = []
+        self._gate = Gate(tx.fleet)
+
+    @contextmanager
+    def through(self, gate: Gate) -> Iterator[None]:
+        """Hold the requests made meanwhile to a quota."""
+        before, self._gate = self._gate, gate
+        try:
+            yield
+        finally:
+            self._gate = before
 
     def __call__(self, request: Request) -> list[Slots]:
-        tx, turn = self._tx, next(self._turns)
-        usage, plan = usage_without(tx, *request.own), self._outcomes.get(turn)
-        placed = place(tx.fleet, usage, request.demands)
-        if not placed and isinstance(plan, Rearrangement):
-            placed = _apply(self._context, tx, plan, request)
+        tx, turn, gate = self._tx, next(self._turns), self._gate
+        request = replace(request, demands=gate.asked(request.demands))
+        usage = usage_without(tx, *request.own)
+        seated = place(tx.fleet, usage, request.demands)
+        placed = seated and gate.trimmed(usage, request.demands, seated)
         if not placed:
-            raise NoRoom(request, tx, usage, turn)
+            barred = replace(request, demands=gate.barring(request.demands))
+            refusal = NoRoom(barred, tx, usage, turn)
+            refusal.over_quota = gate.refusal(usage, request.demands) if seated else None
+            if refusal.over_quota and place(tx.fleet, usage, barred.demands):
+                # No one host is too large, so a search would not know what to avoid.
+                raise refusal.over_quota
+            if isinstance(plan := self._outcomes.get(turn), Rearrangement):
+                try:
+                    placed = _apply(self._context, tx, plan, barred, gate)
+                except _StrainsQuotas:
+                    refusal.strains_quotas = True
+            if not placed:
+                raise refusal
         if sum(map(len, placed)) > MAX_LEASE_HOSTS:
             raise InvalidInput(
                 f"reservations: would hold more than {MAX_LEASE_HOSTS} hosts between them"
@@ -124,7 +159,10 @@ def with_room(
         except NoRoom as refusal:
             budget = budget or context.budget()
             if not _finds_plan(context, refusal, budget, outcomes):
-                raise
+                raise refusal.over_quota or refusal from None
+        except ColdAccount as cold:
+            with context.database.read() as reading:
+                standings(reading, cold.project_id, user_id="")
         except _SearchFirst as skipped:
             budget = budget or context.budget()
             # A plan changes the ledger that the later requests would meet.
@@ -134,12 +172,15 @@ def with_room(
 def _finds_plan(context: Context, refusal: NoRoom, budget: Budget, outcomes: _Outcomes) -> bool:
     is_spent = bool(outcomes) and not budget.left()
     outcome = NoSolution.UNKNOWN if is_spent else _search(context, refusal, budget)
+    if refusal.strains_quotas and outcome is NoSolution.IMPOSSIBLE:
+        # That search was stricter than the quotas are.
+        outcome = NoSolution.UNKNOWN
     outcomes[refusal.turn], refusal.proven = outcome, outcome is NoSolution.IMPOSSIBLE
     return isinstance(outcome, Rearrangement)
 
 
 def _apply(
-    context: Context, tx: Writing, plan: Rearrangement, request: Request
+    context: Context, tx: Writing, plan: Rearrangement, request: Request, gate: Gate
 ) -> list[Slots] | None:
     """Make the plan's moves, unless anything has happened that it did not reckon with."""
     movers = unfinished(tx, among(Reservation.id, plan.moves))
@@ -150,12 +191,20 @@ def _apply(
         as_it_is = replace(present_demand(tx, mover), minimum=count, maximum=count)
         is_pinned = mover.spec.pinned or mover.staged
         is_frozen = is_pinned or as_it_is.start <= _frozen_until(context, tx.now)
-        if is_frozen or as_it_is != plan.moves[mover.id].demand:
+        planned = plan.moves[mover.id].demand
+        if is_frozen or as_planned(as_it_is, planned) != planned:
             return None
-    placed = confirm(tx.fleet, usage_without(tx, *request.own, *movers), request.demands, plan)
-    if placed:
-        for mover in movers:
-            note_slots(tx, mover, Happening.REARRANGED, hold(tx, mover, plan.moves[mover.id].slots))
+    usage, demands = usage_without(tx, *request.own, *movers), request.demands
+    if not (seated := confirm(tx.fleet, usage, demands, plan)):
+        return None
+    usage = imagined(usage, [(each.demand, each.slots) for each in plan.moves.values()])
+    # Quotas are asked before anything is moved, so that a refusal leaves nothing to undo.
+    if not (placed := gate.trimmed(usage, demands, seated)):
+        raise gate.refusal(usage, demands, seated) or _StrainsQuotas
+    if not moves_pass_quotas(tx, movers, plan, gate, gate.charge(demands, placed)):
+        raise _StrainsQuotas
+    for mover in movers:
+        note_slots(tx, mover, Happening.REARRANGED, hold(tx, mover, plan.moves[mover.id].slots))
     return placed
 
 
@@ -164,21 +213,25 @@ def _search(context: Context, refusal: NoRoom, budget: Budget) -> Rearrangement 
     if not refusal.request.may_move_others:
         return untangle(fleet, usage, demands, budget)
     frozen_until = _frozen_until(context, refusal.now)
-    movables = Movables(usage, frozen_until, partial(_describe, context), refusal.request.fixed)
+    describe = partial(_describe, context, refusal.strains_quotas)
+    movables = Movables(usage, frozen_until, describe, refusal.request.fixed)
     return rearrange(fleet, movables, demands, budget, context.settings.planner.rearrange)
 
 
-def _describe(context: Context, reservation_ids: Collection[int]) -> dict[int, Demand]:
+def _describe(
+    context: Context, is_strict: bool, reservation_ids: Collection[int]
+) -> dict[int, Demand]:
     chosen = (
         select(Reservation.id, Reservation.spec, Lease.project_id, Lease.start_at, Lease.end_at)
         .join(Lease)
         .where(among(Reservation.id, reservation_ids))
     )
     with context.database.read() as tx:
-        return {
+        demands = {
             own_id: with_tagged_hosts(tx, demand_of(spec, start, end), project_id, [own_id])
             for own_id, spec, project_id, start, end in tx.session.execute(chosen).all()
         }
+        return within_quotas(tx, demands, is_strict)
 
 
 def _frozen_until(context: Context, now: int) -> int:

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from blazarlite.config import seconds
 from blazarlite.dates import When
-from blazarlite.errors import ServiceUnavailable
+from blazarlite.errors import QuotaExceeded, ServiceUnavailable
 from blazarlite.services.admission import Admit, NoRoom, Request, with_room
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
@@ -18,6 +18,7 @@ from blazarlite.services.lease_dates import EARLIEST, Dates, new_dates, require_
 from blazarlite.services.offers import offered_fields
 from blazarlite.services.openings import Openings
 from blazarlite.services.preconditions import Idempotency, booked_before
+from blazarlite.services.quota_gate import gate_for_new_lease
 from blazarlite.services.refusals import refusal_for
 from blazarlite.services.specs import new_specs
 from blazarlite.services.views import View, lease_view
@@ -58,6 +59,7 @@ def _book_earliest(
     dry_run: bool,
 ) -> View:
     """The search runs outside the lock, so whoever loses the window to another searches again."""
+    over_quota_at = None
     for _ in range(_EARLIEST_TRIES):
         with context.earliest_queue:
             with context.database.read() as tx:
@@ -74,6 +76,11 @@ def _book_earliest(
                 if start is None:
                     refusal.proven &= not openings.has_untried_starts()
                     raise
+            except QuotaExceeded:
+                # The project may have spent its quota in another process since the search.
+                if start in (None, over_quota_at):
+                    raise
+                over_quota_at = start
     raise ServiceUnavailable("Others kept taking the earliest window.")
 
 
@@ -117,7 +124,8 @@ def add_lease(
         with_tagged_hosts(tx, demand_of(spec, dates.start, dates.end), caller.project_id)
         for spec in specs
     ]
-    placed = admit(Request(demands, may_move_others=may_move_others, fixed=fixed))
+    with admit.through(gate_for_new_lease(tx, caller, dates.start, dates.end)):
+        placed = admit(Request(demands, may_move_others=may_move_others, fixed=fixed))
     lease = _new_lease(tx, caller, name, dates, specs)
     for reservation, slots in zip(lease.reservations, placed, strict=True):
         hold(tx, reservation, slots)

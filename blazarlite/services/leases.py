@@ -14,6 +14,7 @@ from blazarlite.services.lease_dates import changed_date_fields, changed_dates
 from blazarlite.services.lease_queries import find_lease_to_change
 from blazarlite.services.ledger import changing
 from blazarlite.services.preconditions import require_match
+from blazarlite.services.quota_gate import gate_for_change
 from blazarlite.services.rebooking import rebook
 from blazarlite.services.refusals import refusal_for
 from blazarlite.services.specs import changed_spec, require_filters_within_limit
@@ -40,7 +41,9 @@ def update_lease(
             if date_fields or specs != [each.spec for each in lease.reservations]:
                 if lease.is_over(tx.now):
                     raise InvalidStatus("The lease has ended; only its name can change.")
-                rebook(tx, admit, lease, changed_dates(lease, date_fields, tx.now), specs)
+                dates = changed_dates(lease, date_fields, tx.now)
+                with gate_for_change(tx, caller, lease, dates, specs) as gate, admit.through(gate):
+                    rebook(tx, admit, lease, dates, specs)
             if fields.get("name", lease.name) != lease.name:
                 lease.name, lease.updated_at = fields["name"], tx.now
         refill(tx, context.settings)

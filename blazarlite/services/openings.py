@@ -10,6 +10,8 @@ from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.demands import demand_of
 from blazarlite.services.lease_dates import start_range
+from blazarlite.services.quota_gate import gate_for_new_lease
+from blazarlite.services.quota_openings import AllowedStarts
 from blazarlite.services.specs import new_specs
 from blazarlite.store.transaction import Reading
 
@@ -21,21 +23,36 @@ class Openings:
         self, context: Context, tx: Reading, caller: Caller, fields: Mapping[str, Any]
     ) -> None:
         self.now = tx.now
-        self.earliest, self._latest = start_range(fields, tx.now)
+        self._start, self._latest = start_range(fields, tx.now)
         self._usage, self._fleet = tx.usage, tx.fleet
-        hidden, end = caller.hidden(tx.private_keys), self.earliest + fields["duration_seconds"]
+        hidden, end = caller.hidden(tx.private_keys), self._start + fields["duration_seconds"]
         specs = new_specs(fields["reservations"], hidden, context.settings.leases)
-        self._demands = [demand_of(spec, self.earliest, end) for spec in specs]
+        self._demands = [demand_of(spec, self._start, end) for spec in specs]
+        self._gate = gate_for_new_lease(tx, caller, self._start, end)
         self._budget = context.budget()
 
+    @property
+    def earliest(self) -> int:
+        """The first start that the request and the quota allow."""
+        return self._allowed.earliest
+
     def first(self, not_before: int = 0) -> int | None:
-        return self._starts.first(max(not_before, self.earliest), self._latest)
+        """Raises QuotaExceeded if the quota allows no start at all."""
+        allowed, start = self._allowed, max(not_before, self.earliest)
+        while start <= allowed.latest and (found := self._starts.first(start, allowed.latest)):
+            if (start := allowed.next_beside(self._usage, found)) == found:
+                return found
+        return None
 
     def has_untried_starts(self) -> bool:
         """Whether moving other bookings might make room at a later start than the first."""
-        on_empty_fleet = Starts(self._fleet, Usage(), self._demands, self._budget)
-        return on_empty_fleet.first(self.earliest + 1, self._latest) is not None
+        on_empty_fleet = Starts(self._fleet, Usage(), self._allowed.demands, self._budget)
+        return on_empty_fleet.first(self.earliest + 1, self._allowed.latest) is not None
+
+    @cached_property
+    def _allowed(self) -> AllowedStarts:
+        return AllowedStarts(self._gate, self._demands, self._latest, self._budget)
 
     @cached_property
     def _starts(self) -> Starts:
-        return Starts(self._fleet, self._usage, self._demands, self._budget)
+        return Starts(self._fleet, self._usage, self._allowed.demands, self._budget)

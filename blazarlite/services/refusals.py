@@ -88,6 +88,8 @@ def _cause(why: Explanation, demand: Demand) -> str:
         return f"the hosts that it runs on will be {state}, and running work is never moved"
     if why.limiting == "properties":
         return f"the filter matches {why.stages['properties']} of {_count(usable, 'usable host')}"
+    if why.limiting == "quota":
+        return "the other matching hosts are too large for the project's quota"
     if why.limiting == "size":
         size = ", ".join(f"{count} {name}" for name, count in demand.size.items())
         return f"no matching host is large enough for one instance ({size})"

@@ -1,14 +1,38 @@
 """Pieces of queries that several services use."""
 
+import json
 from collections import defaultdict, namedtuple
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, bindparam, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Dialect,
+    Select,
+    Text,
+    TypeDecorator,
+    and_,
+    bindparam,
+    select,
+)
 from sqlalchemy.orm import InstrumentedAttribute
 
 from blazarlite.store.models import Allocation, Base, Binding, Lease, Reservation
+
+_decoded = lru_cache(maxsize=256)(json.loads)
+
+
+class SharedJson(TypeDecorator[Any]):
+    """Most allocations have one of a few sizes, so each is decoded once. Never change a value."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return value and _decoded(value)
 
 
 def among(column: InstrumentedAttribute[int], ids: Iterable[int]) -> ColumnElement[bool]:

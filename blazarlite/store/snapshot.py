@@ -1,34 +1,22 @@
 """This process's copy of the hosts and unfinished allocations. Dropping it loses nothing."""
 
-import json
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
 
-from sqlalchemy import Connection, Dialect, Text, TypeDecorator, bindparam, cast, select
+from sqlalchemy import Connection, Text, bindparam, cast, select
 
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.usage import Usage
+from blazarlite.store.accounts import Account
 from blazarlite.store.facts import hold, host_facts
-from blazarlite.store.models import Allocation, Host, PrivateProperty
-
-_decoded = lru_cache(maxsize=256)(json.loads)
-
-
-class SharedJson(TypeDecorator[Any]):
-    """Most allocations have one of a few sizes, so each is decoded once. Never change a value."""
-
-    impl = Text
-    cache_ok = True
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return value and _decoded(value)
-
+from blazarlite.store.models import Allocation, Host, PrivateProperty, Quota
+from blazarlite.store.queries import SharedJson
 
 _ROWS_AT_ONCE = 2000
 _FORGET_AFTER_SECONDS = 60
 _CHANGED_HOSTS = select(Host.__table__).where(Host.revision > bindparam("since"))
+_QUOTAS = select(Quota.project_id, cast(Quota.limits, Text))
 _ALLOCATIONS = select(
     *(column for column in Allocation.__table__.columns if "size" not in column.key),
     cast(Allocation.size, SharedJson).label("size"),
@@ -42,6 +30,8 @@ class FleetSnapshot:
     revision: int = -1
     fleet: Fleet = field(default_factory=lambda: Fleet({}))
     private_keys: frozenset[str] = frozenset()
+    quotas: Mapping[str, str] = field(default_factory=dict)
+    """Each project's document."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +47,8 @@ class Snapshots:
     def __init__(self) -> None:
         self._fleet = FleetSnapshot()
         self._usage: UsageSnapshot | None = None
+        self._accounts: dict[str, Account] = {}
+        self._accounts_revision = 0
         self._advancing = threading.RLock()
 
     @property
@@ -65,11 +57,15 @@ class Snapshots:
 
     def drop(self) -> None:
         self._fleet, self._usage = FleetSnapshot(), None
+        self._accounts, self._accounts_revision = {}, 0
 
     def drop_if_past(self, revision: int) -> None:
         """The ledger is behind this copy only if it was restored from a backup."""
         usage = self._usage
-        if max(self._fleet.revision, usage.revision if usage else 0) > revision:
+        if (
+            max(self._fleet.revision, usage.revision if usage else 0, self._accounts_revision)
+            > revision
+        ):
             self.drop()
 
     def fleet(self, connection: Connection, revision: int) -> FleetSnapshot:
@@ -80,8 +76,24 @@ class Snapshots:
                 rows = connection.execute(_CHANGED_HOSTS, {"since": known.revision})
                 fleet = known.fleet.updated(map(host_facts, rows))
                 private_keys = frozenset(connection.scalars(select(PrivateProperty.name)))
-                self._fleet = known = FleetSnapshot(revision, fleet, private_keys)
+                quotas = dict(connection.execute(_QUOTAS).all())
+                self._fleet = known = FleetSnapshot(revision, fleet, private_keys, quotas)
             return known
+
+    def account(self, project_id: str, now: int) -> Account | None:
+        known = self._accounts.get(project_id)
+        return known if known and known.is_good_at(now) else None
+
+    def keep(self, account: Account, now: int) -> None:
+        """It must have been read from committed rows."""
+        with self._advancing:
+            known = self.account(account.project_id, now)
+            if known is None:
+                good = {key: each for key, each in self._accounts.items() if each.is_good_at(now)}
+                self._accounts = good
+            if known is None or known.revision < account.revision:
+                self._accounts[account.project_id] = account
+                self._accounts_revision = max(self._accounts_revision, account.revision)
 
     def ledger(
         self, connection: Connection, revision: int, fleet_revision: int, now: int

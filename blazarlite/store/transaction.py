@@ -10,8 +10,10 @@ from sqlalchemy.orm import Session
 
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.usage import FOREVER, Usage
+from blazarlite.store.accounts import Account, ColdAccount, load_account
 from blazarlite.store.facts import hold, host_facts
 from blazarlite.store.models import Allocation, Host, LedgerHead
+from blazarlite.store.quota_limits import DEFAULT_PROJECT, Limits, read_limits
 from blazarlite.store.snapshot import FleetSnapshot, Snapshots
 
 _LAST_ALLOCATION_ID = select(func.max(Allocation.id))
@@ -45,6 +47,24 @@ class Reading:
     def usage(self) -> Usage:
         return self._catch_up(self.head.revision)
 
+    def quota_source(self, project_id: str) -> str | None:
+        """Whose quota applies to the project."""
+        quotas = self._hosts.quotas
+        return next((each for each in (project_id, DEFAULT_PROJECT) if each in quotas), None)
+
+    def limits(self, project_id: str) -> Limits | None:
+        source = self.quota_source(project_id)
+        return None if source is None else read_limits(self._hosts.quotas[source])
+
+    def account(self, project_id: str) -> Account:
+        """What the project has booked, with the slots that it is owed."""
+        connection, revision = self.session.connection(), self.head.revision
+        known = self._snapshots.account(project_id, self.now)
+        account = known or load_account(connection, project_id, revision, self.now)
+        account = account.caught_up(connection, revision)
+        self._snapshots.keep(account, self.now)
+        return account if self.head.refill_at is None else account.with_owed(connection, self.now)
+
     def _catch_up(self, revision: int) -> Usage:
         self._hosts, usage = self._snapshots.ledger(
             self.session.connection(), revision, self.head.fleet_revision, self.now
@@ -57,7 +77,7 @@ class Reading:
 
 
 class Writing(Reading):
-    """Its `fleet` and `usage` include its own changes, which the shared snapshot never sees."""
+    """Its fleet, usage and accounts include its own changes, which the snapshot never sees."""
 
     def __init__(self, session: Session, head: Any, snapshots: Snapshots) -> None:
         super().__init__(session, lambda: head, snapshots)
@@ -74,6 +94,9 @@ class Writing(Reading):
         self._usage = self._catch_up(self.revision - 1)
         self._fleet = self._hosts.fleet
         self._changed: list[Allocation] = []
+        self._changed_ids: list[int] = []
+        self._accounts: dict[str, tuple[Account, int]] = {}
+        """Each with how many of `_changed_ids` it has seen."""
 
     @property
     def fleet(self) -> Fleet:
@@ -86,6 +109,25 @@ class Writing(Reading):
             self._changed = []
         return self._usage
 
+    def account(self, project_id: str) -> Account:
+        """Raises ColdAccount unless a read has loaded it."""
+        self.session.flush()
+        connection = self.session.connection()
+        account, seen = self._accounts.get(project_id) or (self._committed_account(project_id), 0)
+        if unseen := self._changed_ids[seen:]:
+            account = account.with_allocations(connection, unseen)
+        self._accounts[project_id] = account, len(self._changed_ids)
+        return account if self.refill_at is None else account.with_owed(connection, self.now)
+
+    def _committed_account(self, project_id: str) -> Account:
+        if (known := self._snapshots.account(project_id, self.now)) is None:
+            raise ColdAccount(project_id)
+        account = known.caught_up(self.session.connection(), self.revision - 1)
+        # After a change of its own, what this transaction reads may yet be rolled back.
+        if not self._changed_ids:
+            self._snapshots.keep(account, self.now)
+        return account
+
     def allocation_changed(self, allocation: Allocation) -> None:
         allocation.revision = self.revision
         if allocation.id is None:
@@ -93,6 +135,7 @@ class Writing(Reading):
         if allocation.whole and allocation.host_size is None:
             allocation.host_size = dict(self._fleet.hosts[allocation.host_id].size)
         self._changed.append(allocation)
+        self._changed_ids.append(allocation.id)
 
     @cached_property
     def _allocation_ids(self) -> Iterator[int]:

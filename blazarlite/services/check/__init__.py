@@ -7,6 +7,7 @@ from blazarlite.services.check.bindings import binding_breaches
 from blazarlite.services.check.capacity import capacity_breaches
 from blazarlite.services.check.leases import lease_breaches
 from blazarlite.services.check.operations import maintenance_breaches
+from blazarlite.services.check.quotas import quota_breaches
 from blazarlite.services.check.reservations import reservation_breaches
 from blazarlite.services.check.rows import dangling_rows, read_rows
 from blazarlite.services.context import Context
@@ -16,6 +17,7 @@ def find_breaches(context: Context) -> list[str]:
     """One line for each broken promise. A scheduler that is merely late breaks none."""
     with context.database.read() as tx:
         breaches = [*dangling_rows(tx.session), *lease_breaches(tx.session)]
+        breaches += quota_breaches(tx.session)
         rows = read_rows(tx.session, tx.now)
     return [
         *breaches,

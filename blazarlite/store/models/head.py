@@ -13,7 +13,7 @@ class LedgerHead(Base):
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     revision: Mapped[int]
     fleet_revision: Mapped[int]
-    """The revision that last changed a host or a property's privacy."""
+    """The revision that last changed a host, a property's privacy or a quota."""
     written_at: Mapped[int]
     refill_at: Mapped[int | None]
     """When passing time may next make room for owed slots; null while none are owed."""

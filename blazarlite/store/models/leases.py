@@ -212,7 +212,7 @@ class Allocation(Base):
     size: Mapped[dict[str, int]] = mapped_column(JSON)
     """Of one slot; empty when the host is held whole."""
     host_size: Mapped[dict[str, int] | None] = mapped_column(JSON(none_as_null=True))
-    """Of a host held whole, as it was when this began: resizing it rewrites no past use."""
+    """Of a host held whole, as it was when it was taken: resizing it rewrites no past use."""
     start_at: Mapped[int]
     end_at: Mapped[int]
     held_until: Mapped[int] = mapped_column(index=True)

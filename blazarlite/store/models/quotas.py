@@ -1,4 +1,4 @@
-"""Quotas."""
+"""Quotas. `limits` is read as `quota_limits.Limits`."""
 
 from typing import Any
 

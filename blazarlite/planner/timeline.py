@@ -1,0 +1,155 @@
+"""How much of each resource someone has booked over time, kept ready for quotas to ask."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from blazarlite.planner.arrays import Ints
+from blazarlite.planner.usage import FOREVER
+
+Amounts = Mapping[str, int]
+
+_RECENT_LIMIT = 16
+
+
+class Charge(NamedTuple):
+    """Resources over a window. Negative amounts take a charge back."""
+
+    start: int
+    end: int
+    amounts: Amounts
+
+    def __neg__(self) -> "Charge":
+        return Charge(self.start, self.end, total([(-1, self.amounts)]))
+
+
+def total(parts: Iterable[tuple[int, Amounts]]) -> dict[str, int]:
+    """The sum of amounts, each so many times."""
+    sums: dict[str, int] = {}
+    for times, amounts in parts:
+        for name, amount in amounts.items():
+            sums[name] = sums.get(name, 0) + times * amount
+    return sums
+
+
+def levels(charges: Iterable[Charge], start: int, end: int) -> Iterator[Charge]:
+    """The window in consecutive pieces, each with the sum of the charges that cover it."""
+    events: defaultdict[int, list[tuple[int, Amounts]]] = defaultdict(list, {start: [], end: []})
+    for each in charges:
+        if each.start < end and each.end > start:
+            events[max(each.start, start)].append((1, each.amounts))
+            events[min(each.end, end)].append((-1, each.amounts))
+    level: Amounts = {}
+    for since, until in pairwise(sorted(events)):
+        level = total([(1, level), *events[since]])
+        yield Charge(since, until, level)
+
+
+def overlaps(charges: Iterable[Charge], start: int, end: int) -> list[tuple[int, Amounts]]:
+    """Each charge's seconds inside the window, for `total` to make resource-seconds of."""
+    return [
+        ((until if until < end else end) - (since if since > start else start), amounts)
+        for since, until, amounts in charges
+        if since < end and until > start
+    ]
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """The outcome of a sweep: a row of levels for each name, which hold from each time on."""
+
+    names: Sequence[str] = ()
+    times: Ints = field(default_factory=lambda: np.zeros(1, dtype=np.int64))
+    levels: Ints = field(default_factory=lambda: np.zeros((0, 1), dtype=np.int64))
+
+    def plus(self, charges: Sequence[Charge]) -> "_Steps":
+        names = list(dict.fromkeys([*self.names, *(n for each in charges for n in each.amounts)]))
+        loads = np.array(
+            [[each.amounts.get(name, 0) for each in charges] for name in names], dtype=np.int64
+        ).reshape(len(names), len(charges))
+        known = np.zeros((len(names), len(self.times)), dtype=np.int64)
+        known[: len(self.names)] = np.diff(self.levels, prepend=0)
+        edges = [each.start for each in charges] + [each.end for each in charges]
+        times = np.concatenate([self.times, np.array(edges, dtype=np.int64)])
+        order = np.argsort(times, kind="stable")
+        swept = np.concatenate([known, loads, -loads], axis=1).take(order, axis=1).cumsum(axis=1)
+        # Only the level after an instant's last event is ever held.
+        lasts = np.flatnonzero(np.diff(times[order], append=-1))
+        return _Steps(names, times[order[lasts]], swept.take(lasts, axis=1))
+
+    def peak(self, start: int, end: int) -> Amounts:
+        first, last = self.times.searchsorted((start + 1, end)).tolist()
+        highest = self.levels[:, first - 1 : last].max(axis=1)
+        return dict(zip(self.names, highest.tolist(), strict=True))
+
+    def seconds_before(self, moment: int) -> list[int]:
+        at = int(self.times.searchsorted(moment + 1)) - 1
+        elapsed = moment - int(self.times[at])
+        pairs = zip(self._areas[:, at].tolist(), self.levels[:, at].tolist(), strict=True)
+        return [area + level * elapsed for area, level in pairs]
+
+    @cached_property
+    def _areas(self) -> Ints:
+        widths = np.diff(self.times, append=self.times[-1])
+        # Megabytes times seconds can pass 64 bits, and Python's integers are exact but slow.
+        is_small = int(self.levels.max(initial=0)) * int(widths[1:].sum()) < 2**63
+        pieces = (self.levels if is_small else self.levels.astype(object)) * widths
+        areas: Ints = pieces.cumsum(axis=1) - pieces
+        return areas
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A large swept part and a few recent charges, so that a change copies little."""
+
+    _settled: _Steps = field(default_factory=_Steps)
+    _recent: Sequence[Charge] = ()
+
+    def plus(self, charges: Iterable[Charge]) -> "Timeline":
+        recent = [*self._recent, *charges]
+        if len(recent) > _RECENT_LIMIT:
+            return Timeline(self._settled.plus(recent))
+        return Timeline(self._settled, recent)
+
+    def peak(self, start: int, end: int) -> Amounts:
+        """The most of each resource at any one instant of the window."""
+        highest: dict[str, int] = {}
+        for since, until, recent in levels(self._recent, start, end):
+            for name, level in total([(1, self._settled.peak(since, until)), (1, recent)]).items():
+                if level > highest.get(name, 0):
+                    highest[name] = level
+        return highest
+
+    def seconds(self, start: int, end: int) -> Amounts:
+        """Resource-seconds inside the window."""
+        steps = self._settled
+        rows = zip(steps.names, steps.seconds_before(start), steps.seconds_before(end), strict=True)
+        settled = {name: after - before for name, before, after in rows}
+        return total([(1, settled), *overlaps(self._recent, start, end)])
+
+    def first_window_under(self, ceiling: Amounts, not_before: int, length: int) -> int:
+        """The first start of a window in which no level passes its ceiling, which is 0 or more."""
+        steps = self._swept
+        first = int(steps.times.searchsorted(not_before + 1)) - 1
+        times = np.append(np.maximum(steps.times[first:], not_before), FOREVER)
+        is_over = np.zeros(len(times) - 1, dtype=bool)
+        for name, row in zip(steps.names, steps.levels, strict=True):
+            if name in ceiling:
+                is_over |= row[first:] > ceiling[name]
+        over = np.flatnonzero(is_over)
+        opens, closes = np.append(not_before, times[over + 1]), np.append(times[over], FOREVER)
+        return int(opens[np.argmax(closes - opens >= length)])
+
+    @property
+    def changes(self) -> Ints:
+        """The times at which a level may change."""
+        return self._swept.times
+
+    @cached_property
+    def _swept(self) -> _Steps:
+        return self._settled.plus(self._recent)

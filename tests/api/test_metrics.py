@@ -204,3 +204,23 @@ def test_undelivered_notifications_are_counted(sandbox):
         box.advance(seconds=20)
     assert scrape(admin).total("notifications_waiting") == 2
     assert scrape(admin).total("notifications_oldest_seconds") == 40
+
+
+def test_a_quota_is_a_cause_of_refusal(admin, member):
+    add_host(admin)
+    ok(admin.put("/v1/quotas/vision-lab", json={"max_duration_hours": 1}))
+    refused(try_book(member, "10:00", "12:00"), 403, name="QuotaExceeded")
+    refused(member.get("/v1/tokens"), 403)
+    assert scrape(admin).by("refusals_total", "cause") == {"quota": 1}
+
+
+def test_maintenance_is_counted_by_host_and_is_not_booked(box, admin):
+    first, _ = add_hosts(admin, 2)
+    for start, end in (("10:00", "12:00"), ("11:00", "13:00")):
+        window = {"hosts": [first["id"]], "start_date": at(start), "end_date": at(end)}
+        ok(admin.post("/v1/maintenance", json=window | {"reason": "firmware"}), 201)
+    for clock, hosts in (("09:59:59", 0), ("11:30", 1), ("13:00", 0)):
+        box.move_to(at(clock))
+        assert scrape(admin).total("hosts_in_maintenance") == hosts
+        assert scrape(admin).by("booked_ratio", "resource") == {}
+    assert ok(admin.get("/v1/usage"))["usage"] == []

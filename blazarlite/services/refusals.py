@@ -17,6 +17,7 @@ from blazarlite.services.admission import NoRoom
 from blazarlite.services.context import Context
 from blazarlite.services.limits import MAX_AHEAD_SECONDS, one_line
 
+_UNPROVEN = "Moving other bookings might make room, but that search was not completed."
 _ADVICE_SECONDS = 0.3
 """For the search among several reservations' starts, which one reservation does not need."""
 
@@ -56,14 +57,15 @@ def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
         elif end:
             words.append(f"It can last until {stamp_text(end)} UTC.")
     if not refusal.proven:
-        words.append("Moving other bookings might make room, but that search was not completed.")
+        words.append(_UNPROVEN)
     return NotEnoughHostsAvailable(" ".join(words), explanation=figures)
 
 
 def brief_reason(refusal: NoRoom) -> str:
     """For a new lease, and without the advice, which takes a search."""
     why = explain(refusal.fleet, refusal.usage, refusal.request.demands)
-    return _reason(why, refusal.request.demands[why.index], refusal)
+    reason = _reason(why, refusal.request.demands[why.index], refusal)
+    return reason if refusal.proven else f"{reason} {_UNPROVEN}"
 
 
 def _reason(why: Explanation, demand: Demand, refusal: NoRoom) -> str:

@@ -1,8 +1,13 @@
 """Leases that repeat. 2027-03-01 is a Monday, and Berlin's clocks change on 03-28 and 10-31."""
 
+from contextlib import closing
+
 import pytest
+from sqlalchemy import select
 
 from blazarlite.services import series as series_service
+from blazarlite.store.database import Database
+from blazarlite.store.models import HistoryEntry
 from tests.support import (
     add_host,
     add_hosts,
@@ -152,7 +157,7 @@ def test_skipping_books_the_rest_and_remembers_why(host, member, stranger):
     series = repeat(member, on_conflict="skip")
     assert minutes(series["leases"]) == ["03-02 10:00", "03-03 10:00"]
     [skipped] = series["skipped"]
-    assert "the only matching host will be in use" in skipped.pop("reason")
+    assert skipped.pop("reason").endswith("the only matching host will be in use.")
     assert skipped == {
         "number": 1,
         "start_date": shown("10:00"),
@@ -183,6 +188,14 @@ def test_others_are_rearranged_for_each_occurrence(admin, member, stranger, on_c
     assert [held(stranger, each) for each in others] == [{"h2": 1}] * 2
 
 
+@pytest.mark.settings(planner={"rearrange_seconds": 0})
+def test_a_skip_says_when_the_search_was_cut_short(admin, member, stranger):
+    add_hosts(admin, 2)
+    book(stranger, "10:00", "12:00")
+    [skipped] = repeat(member, reservations=[whole(**on("h1"))], on_conflict="skip")["skipped"]
+    assert "that search was not completed" in skipped["reason"]
+
+
 def test_a_refused_series_moves_nobody(admin, member, stranger):
     add_hosts(admin, 2)
     book(stranger, "10:00", "12:00")
@@ -209,6 +222,9 @@ def test_one_occurrence_changes_alone_and_deleting_keeps_what_has_started(box, h
         refused(member.get(path), 404)
     refused(member.delete(url(series)), 404)
     assert listed(member) == []
+    with closing(Database(box.database)) as database, database.read() as tx:
+        deleters = select(HistoryEntry.user_id).where(HistoryEntry.action == "deleted")
+        assert tx.session.scalars(deleters).all() == ["user-1"] * 3
     book(member, at("12:00", 1), at("12:00", 9))
 
 

@@ -158,7 +158,8 @@ class _Booking:
             try:
                 lease = add_lease(tx, admit, caller, series.name, dates, specs, fixed=made)
             except (NoRoom, QuotaExceeded) as cause:
-                self._misses.append(_Miss(number, dates, cause))
+                over_quota = cause.over_quota if isinstance(cause, NoRoom) else None
+                self._misses.append(_Miss(number, dates, over_quota or cause))
                 if not self._may_skip:
                     raise
                 if isinstance(cause, NoRoom):

@@ -205,6 +205,36 @@ def test_a_refused_series_moves_nobody(admin, member, stranger):
     assert everything(admin) == before
 
 
+def set_quota(admin, **limits):
+    ok(admin.put("/v1/quotas/vision-lab", json=limits))
+
+
+@pytest.mark.parametrize(
+    "quota",
+    [{"max_leases": 2}, {"max_advance_days": 2}, {"budget_hours": {"vcpus": 32}}],
+)
+def test_earlier_occurrences_count_toward_a_quota(host, admin, member, quota):
+    set_quota(admin, **quota)
+    refused(try_repeat(member), 403, "occurrence 3 of 3", name="QuotaExceeded")
+    assert everything(admin)["leases"] == {"leases": []}
+    series = repeat(member, on_conflict="skip")
+    assert minutes(series["leases"]) == ["03-01 10:00", "03-02 10:00"]
+    assert [(each["number"], each["error_name"]) for each in series["skipped"]] == [
+        (3, "QuotaExceeded")
+    ]
+
+
+def test_room_only_on_a_host_too_large_for_the_quota_is_over_quota(host, admin, member, stranger):
+    add_host(admin, "large", vcpus=64)
+    set_quota(admin, concurrent={"vcpus": 8})
+    book(stranger, at("10:00", 1), at("12:00", 1), whole(**on("h1")))
+    refused(try_repeat(member), 403, "occurrence 2 of 3", name="QuotaExceeded")
+    [skipped] = repeat(member, on_conflict="skip")["skipped"]
+    assert (skipped["number"], skipped["error_name"]) == (2, "QuotaExceeded")
+    set_quota(admin, max_duration_hours=1)
+    refused(try_repeat(member, on_conflict="skip"), 403, "none can be booked")
+
+
 def test_one_occurrence_changes_alone_and_deleting_keeps_what_has_started(box, host, member):
     series = repeat(member, "FREQ=DAILY;COUNT=5")
     ended, active, moved, gone, pending = series["leases"]
@@ -223,7 +253,7 @@ def test_one_occurrence_changes_alone_and_deleting_keeps_what_has_started(box, h
     refused(member.delete(url(series)), 404)
     assert listed(member) == []
     with closing(Database(box.database)) as database, database.read() as tx:
-        deleters = select(HistoryEntry.user_id).where(HistoryEntry.action == "deleted")
+        deleters = select(HistoryEntry.user_id).where(HistoryEntry.happening == "deleted")
         assert tx.session.scalars(deleters).all() == ["user-1"] * 3
     book(member, at("12:00", 1), at("12:00", 9))
 

@@ -1,5 +1,6 @@
 """Booking and deleting a series, whose occurrences are ordinary leases."""
 
+import time
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ from blazarlite.store.spec import Spec
 from blazarlite.store.transaction import Writing
 
 _PLACING_SECONDS = 10
-"""Half of what another write waits for the lock. The limits alone keep most series far below."""
+"""Half of what another write waits for the lock. CPU time, so that a busy machine refuses none."""
 
 
 class OnConflict(StrEnum):
@@ -147,9 +148,9 @@ class _Booking:
         specs = new_specs(self._fields["reservations"], caller.hidden(tx.private_keys), settings)
         _require_within_limits(specs, len(self._wanted))
         made: tuple[int, ...] = ()
-        hosts, budget = 0, self._context.budget(_PLACING_SECONDS)
+        hosts, deadline = 0, time.thread_time() + _PLACING_SECONDS
         for number, date_fields in enumerate(self._wanted, 1):
-            if not budget.left():
+            if time.thread_time() >= deadline:
                 raise InvalidInput(
                     f"rrule: placing {len(self._wanted)} such occurrences takes more than"
                     f" {_PLACING_SECONDS} s; book them as several series"

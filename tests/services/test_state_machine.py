@@ -126,7 +126,9 @@ class Ledger(RuleBasedStateMachine):
         self.cleanup.close()
 
     @initialize(
-        fleet=st.lists(hosts, min_size=2, max_size=4),
+        fleet=st.sampled_from([4, 2, 5, 3]).flatmap(
+            lambda n: st.lists(hosts, min_size=n, max_size=n)
+        ),
         cleaning=st.sampled_from([1, 0, 2]),
         rearrange=st.sampled_from([True, False]),
         bookings=st.lists(st.tuples(wants, delays, lengths), min_size=3, max_size=6),

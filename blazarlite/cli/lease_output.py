@@ -46,6 +46,10 @@ def holding(reservation: Json, held: Json) -> str:
         parts.append(
             "standby" if held["standby"] == held["slots"] else f"{held['standby']} standby"
         )
+    if held.get("moving_in"):
+        parts.append(f"{held['moving_in']} moving in")
+    if held.get("until"):
+        parts.append(f"until {times.local(held['until'])}")
     for resource, numbers in (held.get("devices") or {}).items():
         if numbers:
             parts.append(f"{resource} {','.join(map(str, numbers))}")

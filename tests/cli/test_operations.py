@@ -12,6 +12,7 @@ def test_maintenance_from_a_refusal_to_calling_it_off(cli, admin):
     assert "changes hosts" in cli(f"{line} --where rack=r1 --force --dry-run").out
     assert "No maintenance" in cli("maintenance list").out
     assert "Closed 1 host (h1) from 2027-03-01 12:00:00 UTC" in cli(f"{line} h1 --force").out
+    assert "h1 (whole; until 2027-03-01 12:00:00 UTC)" in cli("lease show train").out
     assert "firmware" in cli("maintenance list").out
     [window] = cli("maintenance list --json").json
     assert cli(f"maintenance delete {window['id']}").code == 0
@@ -24,6 +25,7 @@ def test_a_move_by_names(cli, admin):
     lease = book(admin, "now", "14:00")
     assert "Would move 1 slot from h1 to h2" in cli("move create train --from h1 --dry-run").out
     made = cli("move create train --from h1 --to h2 --json").json
+    assert "h2 (whole; 1 moving in)" in cli("lease show train").out
     assert made["id"] in cli("move list").out
     assert "is confirmed" in cli(f"move confirm {made['id']}").out
     assert held(admin, lease) == {"h2": 1}

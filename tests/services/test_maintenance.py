@@ -1,6 +1,6 @@
 import pytest
 
-from tests.operating import call_off, close, move, outcomes, standing, stays, try_close
+from tests.operating import call_off, close, finish, move, outcomes, standing, stays, try_close
 from tests.support import (
     add_host,
     add_hosts,
@@ -15,6 +15,7 @@ from tests.support import (
     held,
     host_url,
     instance,
+    lease_url,
     no_room,
     ok,
     on,
@@ -262,3 +263,17 @@ def test_bad_requests_and_other_roles(admin, member):
     refused(try_close(member, "10:00", "11:00", h1), 403)
     refused(member.get("/v1/maintenance"), 403)
     refused(admin.get("/v1/maintenance/%00"), 404)
+
+
+def test_history_shows_a_handover_and_a_move_but_not_who_asked(admin, member):
+    h1, h2, _ = add_hosts(admin, 3)
+    lease = book(member, "now", "14:00")
+    close(admin, "12:00", "13:00", h1, force=True)
+    finish(admin, move(admin, lease, h2), "confirm")
+    _, *entries = ok(member.get(f"{lease_url(lease)}/history"))["history"]
+    assert {each["user_id"] for each in entries} == {"system"}
+    assert [
+        (each["action"], *([host["name"] for host in each[key]] for key in ("added", "removed")))
+        for each in entries
+    ] == [("drained", ["h2"], ["h1"]), ("move_opened", ["h3"], []), ("move_confirmed", [], ["h2"])]
+    assert entries[0]["effective_date"] == shown("12:00")

@@ -34,7 +34,7 @@ LIMITS = {
     "max_advance_days": 60,
     "max_leases": 20_000,
     "concurrent": flavor(64_000, gpu=2000, hosts=1000),
-    "budget_hours": flavor(10**9, gpu=10**8, hosts=10**7),
+    "budget_hours": dict.fromkeys(("vcpus", "disk_gb", "gpu", "hosts"), 10**12),
 }
 EVERY_QUOTA = {**LIMITS, "budget_period": "month", "per_user": {**LIMITS, "budget_period": "total"}}
 """They refuse nothing, so that both sides book the same leases."""

@@ -278,6 +278,23 @@ def test_healing_passes_a_quota_and_what_is_owed_counts(box, admin, member):
     book(member, "10:00", "11:00", instance(vcpus=6))
 
 
+def test_a_moves_target_does_not_count_and_a_staged_lease_is_judged_whole(box, admin, member):
+    first, second, third = add_hosts(admin, 3)
+    limit(admin, concurrent={"hosts": 2}, budget_hours={"hosts": 6})
+    lease = book(member, "09:00", "12:00")
+    box.tick()
+    move = {"reservation_id": lease["reservations"][0]["id"], "from_host": first["id"]}
+    move = ok(admin.post("/v1/moves", json={**move, "to_host": second["id"]}), 201)["move"]
+    assert held(member, book(member, "09:00", "10:00")) == {third["hypervisor_hostname"]: 1}
+    ok(admin.post(f"/v1/moves/{move['id']}/confirm"))
+    window = {"start_date": at("11:00"), "end_date": at("20:00"), "force": True}
+    ok(admin.post("/v1/maintenance", json={"hosts": [second["id"]], **window}), 201)
+    assert over(try_update(member, lease, end_date="14:01"))["in_use"] == 4
+    update(member, lease, end_date="14:00")
+    limit(admin, concurrent={"hosts": 0})
+    update(member, lease, end_date="10:30")
+
+
 def test_offers_and_earliest_wait_for_the_quota(admin, member):
     add_hosts(admin, 3)
     limit(admin, concurrent={"vcpus": 8})

@@ -91,6 +91,10 @@ class Lease:
     is_members: bool = False
 
 
+def vcpus_by_instant(wants, instants):
+    return Counter(dict.fromkeys(instants, sum(w.size["vcpus"] * w.least for w in wants)))
+
+
 class Model:
     def __init__(self, hosts, cleaning):
         self.hosts = hosts
@@ -124,6 +128,16 @@ class Model:
             if stay.host not in reservation.bound_at(self.now):
                 until = min(stay.end, self.now) + self.cleaning
                 self.dirty_until[stay.host] = max(self.dirty_until[stay.host], until)
+
+    def promised_vcpus(self, ignoring=None):
+        """To the member by instant, whatever has failed or is being moved. It books instances."""
+        promised = Counter()
+        for lease in self.unfinished():
+            if lease.is_members and lease is not ignoring:
+                promised += vcpus_by_instant(
+                    [each.want for each in lease.reservations], self.ahead(lease)
+                )
+        return promised
 
     def instants(self, want, start, end):
         return range(max(start, self.now), end + (self.cleaning if want.whole else 0))

@@ -24,7 +24,17 @@ from hypothesis.stateful import (
 
 from blazarlite.testing import Sandbox
 from tests.operating import call_off, finish, try_close, try_finish, try_move
-from tests.services.ledger_model import FILTERS, Host, Lease, Model, Move, Reservation, Stay, Want
+from tests.services.ledger_model import (
+    FILTERS,
+    Host,
+    Lease,
+    Model,
+    Move,
+    Reservation,
+    Stay,
+    Want,
+    vcpus_by_instant,
+)
 from tests.support import FIRST_DAY, add_host, delete, everything, fail, no_room, ok, recover
 
 HISTORIES = int(os.environ.get("BLAZARLITE_HISTORIES", "12"))
@@ -132,8 +142,10 @@ class Ledger(RuleBasedStateMachine):
         cleaning=st.sampled_from([1, 0, 2]),
         rearrange=st.sampled_from([True, False]),
         bookings=st.lists(st.tuples(wants, delays, lengths), min_size=3, max_size=6),
+        quota=st.sampled_from([8, 4, 12]),
+        data=st.data(),
     )
-    def open(self, fleet, cleaning, rearrange, bookings):
+    def open(self, fleet, cleaning, rearrange, bookings, quota, data):
         self.rearrange = rearrange
         settings = {
             "planner": {
@@ -148,6 +160,8 @@ class Ledger(RuleBasedStateMachine):
             Sandbox(now=date(0), settings=settings, driver=self.world, database=database)
         )
         self.admin = self.box.client()
+        self.member, self.quota = self.box.client("member", "vision-lab", "user-1"), quota
+        ok(self.admin.put("/v1/quotas/vision-lab", json={"concurrent": {"vcpus": quota}}))
         self.model = Model({f"h{at}": replace(host) for at, host in enumerate(fleet)}, cleaning)
         self.hosts = {
             name: add_host(
@@ -163,8 +177,13 @@ class Ledger(RuleBasedStateMachine):
         }
         self.names = {host["id"]: name for name, host in self.hosts.items()}
         self.observe()
+        self.create_as_member(data.draw(instances), data.draw(delays), data.draw(lengths))
+        # Hypothesis leaves many rules out of a history, so these would seldom meet the others.
         for booking in bookings:
+            if self.movable() and data.draw(st.booleans()):
+                self.open_move(data)
             self.create(*booking)
+        self.plan_maintenance(data, data.draw(delays), data.draw(lengths), force=True)
 
     def observe(self):
         """Learn where the slots are. Those already known stay, unless they may be rearranged."""
@@ -230,7 +249,19 @@ class Ledger(RuleBasedStateMachine):
         assert response.json["explanation"]["proven"] or not self.rearrange
         assert everything(self.admin) == self.seen
 
-    def book(self, wanted, delay, length):
+    def is_refused_by_quota(self, response, wanted, start, end, lease=None):
+        """Exactly when the member's peak would pass its limit."""
+        asked = vcpus_by_instant(wanted, range(max(start, self.model.now), end))
+        others = self.model.promised_vcpus(ignoring=lease)
+        is_over = any(others[at] + count > self.quota for at, count in asked.items())
+        if response.status_code == 403:
+            hypothesis.event("over quota")
+            assert is_over and everything(self.admin) == self.seen, response.text
+        else:
+            assert not is_over or response.status_code == 409
+        return response.status_code == 403
+
+    def book(self, wanted, delay, length, is_members=False):
         start = self.model.now + delay
         end = start + length
         room = [self.model.most_slots(want, start, end) for want in wanted]
@@ -238,10 +269,12 @@ class Ledger(RuleBasedStateMachine):
         # compete in ways that the model does not search.
         exact = len(wanted) == 1 and not self.model.refillable()
         body = {"name": "train", "start_date": date(start), "end_date": date(end)}
-        response = self.admin.post(
+        response = (self.member if is_members else self.admin).post(
             "/v1/leases", json={**body, "reservations": [fields(want) for want in wanted]}
         )
         hypothesis.event(f"create: {response.status_code}")
+        if is_members and self.is_refused_by_quota(response, wanted, start, end):
+            return
         if response.status_code != 201:
             assert not exact or room[0] < wanted[0].least, response.text
             self.assert_refusal_changed_nothing(response)
@@ -249,6 +282,7 @@ class Ledger(RuleBasedStateMachine):
         shown = response.json["lease"]
         pairs = zip(shown["reservations"], wanted, strict=True)
         lease = Lease(shown["id"], start, end, [Reservation(r["id"], want) for r, want in pairs])
+        lease.is_members = is_members
         self.model.leases.append(lease)
         self.observe()
         for reservation, most in zip(lease.reservations, room, strict=True):
@@ -259,6 +293,10 @@ class Ledger(RuleBasedStateMachine):
     @rule(want=wants, delay=delays, length=lengths)
     def create(self, want, delay, length):
         self.book([want], delay, length)
+
+    @rule(want=instances, delay=delays, length=lengths)
+    def create_as_member(self, want, delay, length):
+        self.book([want], delay, length, is_members=True)
 
     @rule(wanted=st.lists(wants, min_size=2, max_size=3), delay=delays, length=lengths)
     def create_several(self, wanted, delay, length):
@@ -275,7 +313,11 @@ class Ledger(RuleBasedStateMachine):
         exact &= not reservation.is_staged
         body = {"start_date": date(start), "end_date": date(end)}
         body["reservations"] = [{"id": reservation.id, **fields(want)}]
-        response = self.admin.put(f"/v1/leases/{lease.id}", json=body)
+        client = self.member if lease.is_members else self.admin
+        response = client.put(f"/v1/leases/{lease.id}", json=body)
+        wanted = [want if each is reservation else each.want for each in lease.reservations]
+        if lease.is_members and self.is_refused_by_quota(response, wanted, start, end, lease):
+            return
         hypothesis.event(f"update of {'active' if active else 'pending'}: {response.status_code}")
         if response.json.get("error_name") == "InvalidStatus":
             assert any(each.move for each in lease.reservations)
@@ -495,6 +537,10 @@ class Ledger(RuleBasedStateMachine):
         if any(model.fewest(*pair) < pair[1].want.least for pair in model.reservations()):
             hypothesis.event("slots are owed")
         assert self.time_passed or self.model.refillable() == []
+
+    @invariant()
+    def never_over_quota(self):
+        assert max(self.model.promised_vcpus().values(), default=0) <= self.quota
 
     @invariant()
     def check_is_clean(self):

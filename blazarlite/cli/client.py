@@ -1,4 +1,4 @@
-"""The HTTP client of the `host`, `lease` and `offer` commands."""
+"""The HTTP client of the commands that talk to a server."""
 
 import http.client
 import json

@@ -58,8 +58,8 @@ leases.lease.add_command(history.history)
 def blazarlite() -> None:
     """Book compute ahead of time.
 
-    `host`, `lease` and `offer` talk to the server at BLAZARLITE_URL with BLAZARLITE_TOKEN, or
-    else to the one last started here. The other commands open the database.
+    `serve`, `token`, `check` and `db` open the database. The others talk to the server at
+    BLAZARLITE_URL with BLAZARLITE_TOKEN, or else to the one last started here.
     """
 
 

@@ -11,6 +11,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+# More workers than cores, as these tests wait much of the time.
+FAULTS := $(BIN)/pytest tests/faults --faults --numprocesses 3 --dist loadgroup
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
@@ -25,10 +27,9 @@ test: .venv/dev.installed
 test-postgres: .venv/dev.installed
 	$(PYTEST) --postgres --no-skips $(ARGS)
 
-# More workers than cores, as these tests wait much of the time.
 test-faults: .venv/dev.installed
-	$(PYTEST) --numprocesses 3 tests/faults --faults $(ARGS)
-	$(PYTEST) --numprocesses 3 tests/faults --faults --postgres --no-skips $(ARGS)
+	$(FAULTS) $(ARGS)
+	$(FAULTS) --postgres --no-skips $(ARGS)
 
 test-installs: .venv/dev.installed
 	$(BIN)/python .ci/try_installs.py

@@ -195,6 +195,7 @@ def test_a_kill_amid_writes_loses_nothing_that_was_acknowledged(serve, hooks):
 
 
 @pytest.mark.faults
+@pytest.mark.xdist_group("crowds")
 def test_fifty_kills_lose_nothing_and_leave_nothing_stuck(serve, new_database, tmp_path, report):
     """Each lane has its own server and database, so that the waits for claims to lapse overlap."""
     two_at_a_time = threading.Semaphore(2)

@@ -24,6 +24,9 @@ from tests.faults.harness import (
 )
 from tests.support import instance, whole
 
+# Starved by another crowd of processes, the last racers would time out in the queue to write.
+pytestmark = pytest.mark.xdist_group("crowds")
+
 RACERS = 64
 FIVE_PROCESSES = ("--workers 3", "", "--no-scheduler")
 

@@ -2,6 +2,7 @@
 # make lint    style, types and layering    make pins    rewrite requirements/
 # make test-postgres   the same tests on a throwaway PostgreSQL cluster
 # make test-faults     races, kills and outages of real servers, on both databases
+# make test-browser    the pages, in Chromium
 # make test-installs   the wheel and the last commit, installed and run as by a user
 # make bench           the speed targets, over HTTP
 # make bench-planning  what rearranging gains, and what offers and refusals cost
@@ -16,7 +17,7 @@ FAULTS := $(BIN)/pytest tests/faults --faults --numprocesses 3 --dist loadgroup
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
-.PHONY: run test test-postgres test-faults test-installs bench bench-planning lint pins
+.PHONY: run test test-postgres test-faults test-browser test-installs bench bench-planning lint pins
 
 run: .venv/run.installed
 	$(BIN)/blazarlite serve $(ARGS)
@@ -30,6 +31,9 @@ test-postgres: .venv/dev.installed
 test-faults: .venv/dev.installed
 	$(FAULTS) $(ARGS)
 	$(FAULTS) --postgres --no-skips $(ARGS)
+
+test-browser: .venv/dev.installed
+	$(PYTEST) tests/browser --browser --no-skips $(ARGS)
 
 test-installs: .venv/dev.installed
 	$(BIN)/python .ci/try_installs.py

@@ -60,7 +60,8 @@ def try_serving(program, user):
     with subprocess.Popen([program, "serve", "--port", str(port)], **user) as server:
         try:
             assert "/v1/leases" in wait_until_serving(server, opener, url)["paths"]
-            opener.open(f"{url}/docs", timeout=START_SECONDS).close()
+            for path in ("/docs", "/ui/", "/ui/static/calendar.js"):
+                opener.open(url + path, timeout=START_SECONDS).close()
             user["env"]["BLAZARLITE_URL"] = url
             for command in (
                 "host add n1 --vcpus 8 --memory 32G",

@@ -14,6 +14,7 @@ from blazarlite.errors import InvalidSettings
 from blazarlite.services.context import Context
 from blazarlite.store.database import Clock, Database
 from blazarlite.store.migrate import upgrade
+from blazarlite.web import pages
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def open_context(
 def create_app(context: Context, shared_counts: Path | None = None) -> Flask:
     """Workers that are given the same folder add up their counts of requests."""
     app = build_api(context)
+    app.register_blueprint(pages.routes)
     app.extensions[EXTENSION] = SharedTraffic(shared_counts) if shared_counts else Traffic()
     return app
 

@@ -15,26 +15,38 @@ pytest.register_assert_rewrite("tests.support")
 from tests import engines  # noqa: E402
 from tests.support import RecordingDriver, at  # noqa: E402
 
+SUITES = {"faults": "starts, kills and races real servers", "browser": "needs Chromium"}
+"""Each has a marker, an option and a target of its own name."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="use a throwaway PostgreSQL cluster")
-    parser.addoption("--faults", action="store_true", help="run the tests marked `faults` instead")
+    for suite in SUITES:
+        parser.addoption(f"--{suite}", action="store_true", help=f"run the {suite} suite instead")
     parser.addoption("--no-skips", action="store_true", help="fail a test that skips")
 
 
 def pytest_configure(config):
     # With the default, collecting among the libraries' objects is much of a short test's time.
     gc.set_threshold(50_000)
-    config.addinivalue_line("markers", "faults: slow, so left to `make test-faults`")
+    for suite, reason in SUITES.items():
+        config.addinivalue_line("markers", f"{suite}: {reason}")
     config.addinivalue_line("markers", "settings(**tables): the settings of the `box` fixture")
 
 
 def pytest_collection_modifyitems(config, items):
-    def is_chosen(item):
-        return bool(item.get_closest_marker("faults")) == config.getoption("faults")
-
-    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
-    items[:] = filter(is_chosen, items)
+    asked = {suite for suite in SUITES if config.getoption(suite)}
+    chosen, others = [], []
+    for item in items:
+        suites = {suite for suite in SUITES if item.get_closest_marker(suite)}
+        if suites != asked and (asked or config.getoption("no_skips")):
+            others.append(item)
+            continue
+        for suite in suites - asked:
+            item.add_marker(pytest.mark.skip(f"{SUITES[suite]}: make test-{suite}"))
+        chosen.append(item)
+    config.hook.pytest_deselected(items=others)
+    items[:] = chosen
 
 
 @pytest.hookimpl(wrapper=True)

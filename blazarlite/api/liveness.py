@@ -3,12 +3,12 @@
 from flask import Blueprint, Response
 
 from blazarlite.api.routing import context, reply
-from blazarlite.services.ledger import ping
+from blazarlite.services.ledger import present_time
 
 routes = Blueprint("liveness", __name__)
 
 
 @routes.get("/healthz")
 def probe() -> Response:
-    ping(context())
+    present_time(context())
     return reply(status="ok")

@@ -12,7 +12,8 @@ from marshmallow import Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from blazarlite.errors import InvalidInput, Unauthorized
+from blazarlite.api.credentials import presented_token
+from blazarlite.errors import InvalidInput
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.limits import one_line, text_problem
@@ -68,11 +69,7 @@ for_writers = before(lambda: caller().require_writer())
 
 
 def _identify_caller() -> None:
-    scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-    secret = request.headers.get("X-Auth-Token") or (bearer if scheme.lower() == "bearer" else "")
-    if not secret:
-        raise Unauthorized("Send a token in X-Auth-Token or as Authorization: Bearer.")
-    g.caller = found = authenticate(context(), secret.strip())
+    g.caller = found = authenticate(context(), presented_token())
     if found.is_admin and (project_id := header_text("X-Project-Id")):
         g.caller = found.acting_in(project_id, header_text("X-User-Id"))
 

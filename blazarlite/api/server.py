@@ -9,6 +9,7 @@ from flask.json.provider import DefaultJSONProvider
 from werkzeug.routing import Rule
 
 from blazarlite.api import (
+    calendar,
     history,
     hosts,
     icalendar,
@@ -34,6 +35,7 @@ MAX_BODY_BYTES = 2**20
 _DOCUMENTED = (
     leases,
     planning,
+    calendar,
     series,
     history,
     icalendar,

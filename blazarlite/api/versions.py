@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response, make_response, redirect, request
 
 from blazarlite.api.routing import reply
 from blazarlite.errors import NotAcceptable
@@ -14,6 +14,14 @@ routes = Blueprint("versions", __name__)
 
 
 @routes.get("/")
+def get_root() -> Response:
+    # Anything but a browser accepts JSON at least as gladly.
+    wanted = request.accept_mimetypes.best_match(["application/json", "text/html"])
+    response = make_response(redirect("/ui/")) if wanted == "text/html" else list_versions()
+    response.vary.add("Accept")
+    return response
+
+
 @routes.get("/versions")
 def list_versions() -> Response:
     return reply(300, versions=[_version()])
@@ -35,7 +43,7 @@ def _refuse_other_versions() -> None:
 @routes.after_app_request
 def _name_version(response: Response) -> Response:
     response.headers[HEADER] = f"reservation {VERSION}"
-    response.headers["Vary"] = HEADER
+    response.vary.add(HEADER)
     return response
 
 

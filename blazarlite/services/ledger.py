@@ -37,7 +37,7 @@ def refill_if_due(context: Context) -> None:
             pass
 
 
-def ping(context: Context) -> None:
+def present_time(context: Context) -> int:
     """Raises ServiceUnavailable unless the ledger can be read."""
     with context.database.read() as tx:
-        _ = tx.head
+        return tx.now

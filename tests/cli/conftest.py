@@ -1,14 +1,13 @@
 import json
 import os
-import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
-from werkzeug.serving import WSGIRequestHandler, make_server
 
 from blazarlite.cli.main import main
+from tests.listening import listening
 
 
 @dataclass
@@ -27,11 +26,6 @@ class Result:
         assert (self.code, self.out) == (code, ""), self.err
         [line] = self.err.splitlines()
         return line
-
-
-class Quiet(WSGIRequestHandler):
-    def log(self, *_):
-        pass
 
 
 @pytest.fixture
@@ -66,18 +60,6 @@ def run(capsys):
         return Result(code, *capsys.readouterr())
 
     return run_command
-
-
-@contextmanager
-def listening(app):
-    server = make_server("127.0.0.1", 0, app, request_handler=Quiet)
-    thread = threading.Thread(target=server.serve_forever, args=[0.01])
-    thread.start()
-    try:
-        yield f"http://127.0.0.1:{server.port}"
-    finally:
-        server.shutdown()
-        thread.join()
 
 
 @pytest.fixture

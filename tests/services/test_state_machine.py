@@ -548,8 +548,10 @@ class Ledger(RuleBasedStateMachine):
 
 
 @pytest.fixture(autouse=True)
-def a_database_for_each_history(new_database, tmp_path_factory):
-    Ledger.new_database = lambda _: new_database(tmp_path_factory.mktemp("history"))
+def a_database_for_each_history(new_database, migrated_database, tmp_path_factory):
+    Ledger.new_database = lambda _: new_database(
+        tmp_path_factory.mktemp("history"), migrated_database
+    )
 
 
 TestRandomHistories = Ledger.TestCase

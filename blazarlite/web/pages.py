@@ -1,0 +1,80 @@
+"""Signing in and out, and the frame of each page."""
+
+import re
+from typing import Any
+
+from flask import Blueprint, Response, g, make_response, redirect, render_template, request, url_for
+
+from blazarlite.api.credentials import COOKIE, require_same_origin
+from blazarlite.api.routing import context
+from blazarlite.errors import Unauthorized
+from blazarlite.services.ledger import present_time
+from blazarlite.services.tokens import authenticate
+
+routes = Blueprint(
+    "web", __name__, url_prefix="/ui", template_folder="templates", static_folder="static"
+)
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_OWN_PAGE = re.compile(r"/ui/[!-\[\]-~]*")
+_PAGES = {
+    "/": "calendar",
+    "/book": "book",
+    "/leases": "leases",
+    "/leases/<lease_id>": "lease",
+    "/quota": "quota",
+    "/hosts": "hosts",
+}
+
+
+def _page(name: str, **values: Any) -> Response:
+    try:
+        g.caller = authenticate(context(), request.cookies.get(COOKIE, ""))
+    except Unauthorized:
+        here = request.full_path.removesuffix("?")
+        return make_response(redirect(url_for("web.sign_in_form", next=here)))
+    now = present_time(context())
+    return make_response(render_template(f"{name}.html", page=name, me=g.caller, now=now, **values))
+
+
+for _path, _name in _PAGES.items():
+    routes.add_url_rule(_path, _name, _page, defaults={"name": _name})
+
+
+@routes.get("/sign-in")
+def sign_in_form() -> str:
+    return render_template("sign_in.html")
+
+
+@routes.post("/sign-in")
+def sign_in() -> Response:
+    require_same_origin()
+    secret, wanted = request.form.get("token", "").strip(), request.args.get("next", "")
+    try:
+        g.caller = authenticate(context(), secret)
+    except Unauthorized as error:
+        return make_response(render_template("sign_in.html", problem=str(error)), 401)
+    response = make_response(redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/ui/", 303))
+    # Behind a proxy that ends TLS, only the browser's own word shows that it uses HTTPS.
+    is_https = request.is_secure or request.headers.get("Origin", "").startswith("https:")
+    response.set_cookie(COOKIE, secret, httponly=True, samesite="Lax", secure=is_https)
+    return response
+
+
+@routes.post("/sign-out")
+def sign_out() -> Response:
+    require_same_origin()
+    response = make_response(redirect(url_for("web.sign_in_form"), 303))
+    response.delete_cookie(COOKIE, httponly=True, samesite="Lax")
+    return response
+
+
+@routes.after_request
+def _protect(response: Response) -> Response:
+    response.headers["Content-Security-Policy"] = _POLICY
+    response.headers["Referrer-Policy"] = "same-origin"
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response

@@ -1,0 +1,60 @@
+// Building the page. Text always goes in as text, never as markup.
+
+export const byId = (id) => document.getElementById(id);
+
+/** `el("a", { href, onclick }, "text", child)`. False and null attributes and children are dropped. */
+export const el = (tag, attributes, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export function show(parent, ...children) {
+  parent.replaceChildren(...children.flat(Infinity).filter(isGiven));
+}
+
+const isGiven = (value) => value != null && value !== false;
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    else if (isGiven(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  show(element, children);
+  return element;
+}
+
+/** It scrolls sideways on a narrow screen, by keyboard too. */
+export function table(label, headings, rows) {
+  const head = el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text)));
+  const body = rows.map((cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell))));
+  return el(
+    "div",
+    { class: "scrolls", role: "region", "aria-label": label, tabindex: 0 },
+    el("table", {}, el("thead", {}, head), el("tbody", {}, body)),
+  );
+}
+
+/** What there is not, and what to do next. */
+export const empty = (...children) => el("p", { class: "empty" }, children);
+
+export const badge = (state, text = state) =>
+  el("span", { class: `badge state-${state.toLowerCase()}` }, text);
+
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Runs `work`, and shows why if it fails. `button` is not pressed twice meanwhile. */
+export async function attempt(work, { problem = byId("problem"), button } = {}) {
+  if (button?.ariaDisabled === "true") return;
+  show(problem);
+  // Unlike `disabled`, this keeps the focus where it is.
+  if (button) button.ariaDisabled = "true";
+  try {
+    await work();
+  } catch (error) {
+    show(problem, error.message);
+    problem.scrollIntoView({ block: "nearest" });
+  } finally {
+    if (button) button.ariaDisabled = null;
+  }
+}

@@ -1,0 +1,43 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.listening import listening
+from tests.support import add_hosts, book, lease_url, ok
+
+pytestmark = pytest.mark.browser
+
+
+def test_signing_in_by_keyboard_leads_to_the_page_asked_for_and_out_again(box, visit, url):
+    page = visit("/ui/leases?status=ACTIVE", role=None)
+    expect(page.get_by_label("Token")).to_be_focused()
+    page.keyboard.type("wrong\n")
+    expect(page.get_by_role("alert")).to_have_text("The token is not valid.")
+    page.get_by_label("Token").fill(box.token("member", "vision-lab", "user-1"))
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{url}/ui/leases?status=ACTIVE")
+    assert page.evaluate("document.cookie") == ""
+
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    page.goto("/")
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
+def test_a_page_on_another_port_cannot_use_the_cookie(admin, visit, url):
+    [host] = add_hosts(admin, 1)
+    lease = book(admin, "10:00", "11:00")
+
+    def other_site(_, start_response):
+        start_response("200 OK", [("Content-Type", "text/html")])
+        action = f"{url}/v1/os-hosts/{host['id']}/fail"
+        return [f'<form method="post" action="{action}"><button>Go</button></form>'.encode()]
+
+    with listening(other_site, threaded=True) as address:
+        page = visit("/ui/", "admin").context.new_page()
+        page.goto(address)
+        script = """path => fetch(path, {method: "DELETE", credentials: "include",
+            headers: {"X-Requested-With": "fetch"}}).then(() => "sent", () => "blocked")"""
+        assert page.evaluate(script, url + lease_url(lease)) == "blocked"
+        page.get_by_role("button").click()
+        expect(page.locator("body")).to_contain_text("another site")
+    assert ok(admin.get(lease_url(lease)))["lease"]["degraded"] is False

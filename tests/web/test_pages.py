@@ -1,0 +1,84 @@
+"""What a browser is sent, and what its cookie is good for."""
+
+import re
+
+import pytest
+
+from tests.support import add_hosts, lease_body, ok, refused
+
+PAGES = ["/ui/", "/ui/book", "/ui/leases", "/ui/leases/x", "/ui/quota", "/ui/hosts"]
+OURS = {"X-Requested-With": "fetch", "Origin": "http://localhost"}
+
+
+@pytest.fixture
+def browser(box):
+    return box.app.test_client()
+
+
+def sign_in(browser, token, query="", **headers):
+    return browser.post(f"/ui/sign-in{query}", data={"token": token}, headers=headers)
+
+
+def test_only_a_browser_is_sent_from_the_root_to_the_pages(browser):
+    assert browser.get("/", headers={"Accept": "text/html,*/*;q=0.8"}).location == "/ui/"
+    for accept in ("*/*", "application/json", ""):
+        assert browser.get("/", headers={"Accept": accept}).status_code == 300
+
+
+def test_the_cookie_is_out_of_reach_of_scripts_and_other_sites(box, browser):
+    plain = sign_in(browser, box.token()).headers["Set-Cookie"]
+    assert "HttpOnly" in plain and "SameSite=Lax" in plain and "Secure" not in plain
+    proxied = {"Origin": "https://book.example.org", "Sec-Fetch-Site": "same-origin"}
+    assert "Secure" in sign_in(browser, box.token(), **proxied).headers["Set-Cookie"]
+
+
+def test_every_page_needs_a_token_and_loads_only_its_own_files(box, browser):
+    for path in PAGES:
+        assert browser.get(path).location.startswith("/ui/sign-in")
+    sign_in(browser, box.token("member", '"><b>lab', "user-1"))
+    for path in [*PAGES, "/ui/sign-in"]:
+        page = browser.get(path)
+        assert page.status_code == 200 and "<b>" not in page.text
+        assert "script-src 'self';" in page.headers["Content-Security-Policy"]
+        for source in re.findall(r'(?:src|<link [^>]*href)="([^"]*)"', page.text):
+            with browser.get(source) as file:
+                assert source.startswith("/ui/static/") and file.status_code == 200
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {},
+        {"Origin": "http://localhost"},
+        OURS | {"Origin": "http://localhost:8080"},
+        OURS | {"Origin": "null"},
+        OURS | {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_a_write_by_cookie_must_come_from_our_page(box, admin, browser, headers):
+    add_hosts(admin, 1)
+    sign_in(browser, box.token("member", "vision-lab"))
+    body = lease_body("10:00", "11:00")
+    refused(browser.post("/v1/leases", json=body, headers=headers), 403)
+    assert ok(browser.get("/v1/leases"))["leases"] == []
+    ok(browser.post("/v1/leases", json=body, headers=OURS), 201)
+    refused(browser.post("/v1/os-hosts/1/fail", headers=OURS), 403, "admin")
+
+
+def test_another_site_signs_nobody_in_or_out(box, browser):
+    refused(sign_in(browser, box.token(), Origin="https://example.org"), 403)
+    refused(browser.post("/ui/sign-out", headers={"Sec-Fetch-Site": "cross-site"}), 403)
+
+
+def test_signing_in_leads_only_to_our_own_pages(box, browser):
+    assert sign_in(browser, box.token(), "?next=/ui/book%3Fa=1").location == "/ui/book?a=1"
+    for target in ("//example.org", "https://example.org/ui/", "/ui/%0d%0aA:b", "/ui/%5C"):
+        assert sign_in(browser, box.token(), f"?next={target}").location == "/ui/"
+
+
+def test_a_revoked_token_ends_the_session(box, admin, browser):
+    sign_in(browser, box.token("member", "vision-lab"))
+    [token] = ok(admin.get("/v1/tokens?project_id=vision-lab"))["tokens"]
+    ok(admin.delete(f"/v1/tokens/{token['id']}"), 204)
+    assert browser.get("/ui/").status_code == 302
+    refused(browser.get("/v1/leases"), 401)

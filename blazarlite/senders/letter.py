@@ -23,9 +23,10 @@ _NEWS = {
 }
 _ADVICE = {
     "lease.ending": "Save your work, or extend the lease before its end.",
-    "lease.healed": "It has all that it needs again, and its hosts may have changed.",
+    "lease.healed": "Nothing is missing, and the hosts may have changed.",
     "lease.degraded": "What is missing is replaced as soon as there is room.",
 }
+_PLURALS = {"is": "are", "has": "have", "was": "were"}
 _HOSTS_SHOWN = 20
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
@@ -33,7 +34,13 @@ _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 def letter(message: Message, sender: str) -> bytes:
     notification = json.loads(message.body)
     kind, lease = notification["type"], notification["data"]["lease"]
-    headline = " ".join(f'Lease "{lease["name"]}" {_NEWS[kind]}'.split())
+    if series := notification["data"].get("series"):
+        verb, _, rest = _NEWS[kind].partition(" ")
+        news = f"{len(series['leases'])} leases {_PLURALS.get(verb, verb)} {rest}"
+        headline, facts = f'Series "{series["name"]}": {news}', _series_facts(series, lease)
+    else:
+        headline, facts = f'Lease "{lease["name"]}" {_NEWS[kind]}', _facts(lease)
+    headline = " ".join(headline.split())
     name, mailbox = parseaddr(sender)
     headers = {
         "From": formataddr((name, mailbox)),
@@ -48,7 +55,7 @@ def letter(message: Message, sender: str) -> bytes:
     for header, value in headers.items():
         # Assigning would decode whatever in a name looks like an encoded word, line ends included.
         mail.set_raw(header, value)
-    mail.set_content(f"{headline}. {_ADVICE.get(kind, '')}".strip() + f"\n\n{_facts(lease)}")
+    mail.set_content(f"{headline}. {_ADVICE.get(kind, '')}".strip() + f"\n\n{facts}")
     return mail.as_bytes()
 
 
@@ -62,14 +69,30 @@ def _facts(lease: dict[str, Any]) -> str:
     names = list(dict.fromkeys(held))
     more = f" and {len(names) - _HOSTS_SHOWN} more" if len(names) > _HOSTS_SHOWN else ""
     facts = {
-        "Start": f"{_moment(lease['start_date']):%Y-%m-%d %H:%M:%S} UTC",
-        "End": f"{_moment(lease['end_date']):%Y-%m-%d %H:%M:%S} UTC",
+        "Start": _time(lease["start_date"]),
+        "End": _time(lease["end_date"]),
         "Hosts": ", ".join(names[:_HOSTS_SHOWN]) + more,
         "Reason": lease["status_reason"],
         "Project": lease["project_id"],
         "Id": lease["id"],
     }
+    return _lines(facts)
+
+
+def _series_facts(series: dict[str, Any], first: dict[str, Any]) -> str:
+    leases = (
+        f"{_time(each['start_date'])} to {_time(each['end_date'])}  {each['id']}\n"
+        for each in series["leases"]
+    )
+    return _lines({"Project": first["project_id"], "Series": series["id"]}) + "\n" + "".join(leases)
+
+
+def _lines(facts: dict[str, Any]) -> str:
     return "".join(f"{label + ':':9}{value}\n" for label, value in facts.items() if value)
+
+
+def _time(date: str) -> str:
+    return f"{_moment(date):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _moment(date: str) -> datetime:

@@ -17,6 +17,7 @@ class Message:
     """JSON with `type`, `timestamp` and `data`."""
     address: str = ""
     """The owner's, for e-mail."""
+    is_repeat: bool = False
 
 
 class SendError(Exception):
@@ -46,7 +47,9 @@ class Sender(Protocol):
 
 
 @contextmanager
-def time_limit(connection: Callable[[], socket.socket | None]) -> Iterator[None]:
+def time_limit(
+    connection: Callable[[], socket.socket | None], seconds: float = TIMEOUT_SECONDS
+) -> Iterator[None]:
     """For the whole exchange: a socket's own time-out starts anew with every byte that arrives."""
     is_late = threading.Event()
 
@@ -57,14 +60,14 @@ def time_limit(connection: Callable[[], socket.socket | None]) -> Iterator[None]
                 # Beneath TLS, whose state belongs to the thread that is reading.
                 socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
 
-    timer = threading.Timer(TIMEOUT_SECONDS, cut)
+    timer = threading.Timer(seconds, cut)
     timer.daemon = True
     timer.start()
     try:
         yield
     except Exception:
         if is_late.is_set():
-            raise Unreachable(f"no answer within {TIMEOUT_SECONDS:g} s") from None
+            raise Unreachable(f"no answer within {seconds:g} s") from None
         raise
     finally:
         timer.cancel()

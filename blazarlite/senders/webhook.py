@@ -10,6 +10,8 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from blazarlite.receivers import WebhookSettings
 from blazarlite.senders.protocol import TIMEOUT_SECONDS, Message, Refused, Unreachable, time_limit
 
+FIRST_TIMEOUT_SECONDS = 7.0
+"""So that the first repeat comes within 10 s. That one waits longer, for a slow receiver."""
 _NOT_THE_MESSAGE = {*range(300, 400), 408, 429, 502, 503, 504}
 
 
@@ -35,12 +37,13 @@ class WebhookSender:
     def _post(self, message: Message) -> int:
         url = self._url
         path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        seconds = TIMEOUT_SECONDS if message.is_repeat else FIRST_TIMEOUT_SECONDS
         connection = (
-            HTTPSConnection(url.netloc, timeout=TIMEOUT_SECONDS, context=self._tls)
+            HTTPSConnection(url.netloc, timeout=seconds, context=self._tls)
             if self._tls
-            else HTTPConnection(url.netloc, timeout=TIMEOUT_SECONDS)
+            else HTTPConnection(url.netloc, timeout=seconds)
         )
-        with closing(connection), time_limit(lambda: connection.sock):
+        with closing(connection), time_limit(lambda: connection.sock, seconds):
             connection.request("POST", path, message.body.encode(), self._headers(message))
             line = connection.sock
             with connection.getresponse() as response, suppress(OSError, HTTPException):

@@ -111,7 +111,12 @@ class Delivery:
 
     def _read(self, tx: Reading) -> tuple[Sequence[Queued], Queued | None]:
         due = select(Notification).where(*_due(tx, self.receiver))
-        batch = list(map(_queued, tx.session.scalars(due.order_by(Notification.id).limit(BATCH))))
+        rows = tx.session.scalars(due.order_by(Notification.id).limit(BATCH)).all()
+        state = tx.session.get(ReceiverState, self.receiver.id)
+        # A failure ends a round, so it was that of the first in line.
+        in_line = (each for each in rows if not each.retry_at)
+        failed = next(in_line, None) if state and state.failures else None
+        batch = [_queued(each, has_failed=each is failed) for each in rows]
         if isinstance(self.receiver, EmailSettings):
             addressed = _addressed(tx, batch)
             self._round.dropped += [each for each in addressed if not each.message.address]
@@ -137,8 +142,9 @@ def _due(tx: Reading, receiver: Receiver) -> list[ColumnElement[bool]]:
     return [Notification.receiver_id == receiver.id, Notification.retry_at <= tx.now]
 
 
-def _queued(row: Notification) -> Queued:
-    return Queued(row.id, Message(row.uuid, row.body), row.refusals, is_aside=row.retry_at > 0)
+def _queued(row: Notification, has_failed: bool = False) -> Queued:
+    message = Message(row.uuid, row.body, is_repeat=has_failed or row.refusals > 0)
+    return Queued(row.id, message, row.refusals, is_aside=row.retry_at > 0)
 
 
 def _addressed(tx: Reading, batch: Sequence[Queued]) -> list[Queued]:

@@ -1,7 +1,10 @@
 """Queueing notifications, in the transaction of the change that they tell of."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
+from operator import attrgetter
 from uuid import uuid4
 
 from sqlalchemy import insert, select
@@ -9,11 +12,11 @@ from sqlalchemy.orm import selectinload
 
 from blazarlite.config import Settings
 from blazarlite.dates import date_text
-from blazarlite.receivers import EmailSettings
+from blazarlite.receivers import EmailSettings, Receiver
 from blazarlite.services.happenings import Happening, Note
 from blazarlite.services.host_fields import host_view
-from blazarlite.services.views import lease_view
-from blazarlite.store.models import Host, Lease, Notification
+from blazarlite.services.views import View, lease_view
+from blazarlite.store.models import Host, Lease, LeaseSeries, Notification
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Writing
 
@@ -31,25 +34,54 @@ def enqueue(tx: Writing, settings: Settings, notes: Sequence[Note | Host]) -> No
     """One message of a type for each lease or host, which it shows as it will be committed."""
     if not settings.receivers:
         return
-    _load_reservations(tx, {each.lease.id for each in notes if isinstance(each, Note)})
-    is_for_owner: dict[tuple[Lease | Host, str], bool] = {}
-    for each in notes:
-        if isinstance(each, Host):
-            is_for_owner[each, "host.failed" if each.failures else "host.recovered"] = False
-        else:
-            # Which hosts a booking will get is nothing to write to its owner about.
-            key, is_news = (each.lease, _lease_type(each)), each.happening != Happening.REARRANGED
-            is_for_owner[key] = is_news or is_for_owner.get(key, False)
+    of_leases = [each for each in notes if isinstance(each, Note)]
+    _load_reservations(tx, {each.lease.id for each in of_leases})
+    view = cache(partial(lease_view, tx))
+    webhooks = [each for each in settings.receivers if not isinstance(each, EmailSettings)]
+    mailers = [each for each in settings.receivers if isinstance(each, EmailSettings)]
     rows = []
-    for (subject, kind), is_mailed in is_for_owner.items():
-        message = {"uuid": str(uuid4()), "created_at": tx.now, "body": _body(tx, subject, kind)}
-        rows += [
-            message | {"receiver_id": receiver.id}
-            for receiver in settings.receivers
-            if is_mailed or not isinstance(receiver, EmailSettings)
-        ]
+    for subject, kind in dict.fromkeys(map(_news, notes)) if webhooks else ():
+        data = (
+            {"host": host_view(subject)} if isinstance(subject, Host) else {"lease": view(subject)}
+        )
+        rows += _rows(tx, webhooks, kind, data)
+    for kind, leases in _letters(of_leases) if mailers else ():
+        data = {"lease": view(leases[0])}
+        if len(leases) > 1:
+            data["series"] = _series(tx, leases)
+        rows += _rows(tx, mailers, kind, data)
     if rows:
         tx.session.connection().execute(_INSERT, rows)
+
+
+def _news(note: Note | Host) -> tuple[Lease | Host, str]:
+    if isinstance(note, Host):
+        return note, "host.failed" if note.failures else "host.recovered"
+    return note.lease, _lease_type(note)
+
+
+def _letters(notes: Sequence[Note]) -> list[tuple[str, list[Lease]]]:
+    """One for all that befalls a series' leases alike, as there may be hundreds."""
+    letters: defaultdict[tuple[str, str | int], set[Lease]] = defaultdict(set)
+    for each in notes:
+        # Which hosts a booking will get is nothing to write to its owner about.
+        if each.happening != Happening.REARRANGED:
+            letters[_lease_type(each), each.lease.series_id or each.lease.id].add(each.lease)
+    by_start = attrgetter("start_at", "id")
+    return [(kind, sorted(leases, key=by_start)) for (kind, _), leases in letters.items()]
+
+
+def _series(tx: Writing, leases: Sequence[Lease]) -> View:
+    series = tx.session.get_one(LeaseSeries, leases[0].series_id)
+    occurrences = [
+        {
+            "id": each.uuid,
+            "start_date": date_text(each.start_at),
+            "end_date": date_text(each.end_at),
+        }
+        for each in leases
+    ]
+    return {"id": series.id, "name": series.name, "leases": occurrences}
 
 
 def _load_reservations(tx: Writing, lease_ids: set[int]) -> None:
@@ -67,9 +99,7 @@ def _lease_type(note: Note) -> str:
     return "lease.updated" if note.happening in _TOLD_AS_UPDATES else f"lease.{note.happening}"
 
 
-def _body(tx: Writing, subject: Lease | Host, kind: str) -> str:
-    if isinstance(subject, Host):
-        data = {"host": host_view(subject)}
-    else:
-        data = {"lease": lease_view(tx, subject)}
-    return json.dumps({"type": kind, "timestamp": date_text(tx.now), "data": data})
+def _rows(tx: Writing, receivers: Sequence[Receiver], kind: str, data: View) -> list[View]:
+    body = json.dumps({"type": kind, "timestamp": date_text(tx.now), "data": data})
+    message = {"uuid": str(uuid4()), "created_at": tx.now, "body": body}
+    return [message | {"receiver_id": each.id} for each in receivers]

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from tests.receivers import MailServer, self_signed, standing
+from tests.receivers import Hook, MailServer, self_signed, standing
 from tests.servers import free_port
 from tests.support import add_host, book, fail, instance, ok, on, run_for, run_to, whole
 
@@ -70,6 +70,31 @@ def test_the_owner_hears_of_the_lease_and_of_nothing_else(box, admin, stranger, 
     assert "2027-03-01 12:00:00 UTC" in warning.get_content()
     assert lease["id"] in warning.get_content()
     assert standing(admin)[0]["waiting"] == 0
+
+
+def test_a_series_is_one_mail_and_a_webhook_for_each_lease(box, admin):
+    first = add_host(admin)
+    with MailServer() as server, Hook() as hook:
+        email = {"smtp": f"smtp://127.0.0.1:{server.port}", "sender": SENDER}
+        box.restart({"email": email, "webhooks": [hook.settings]})
+        client = owner(box, admin)
+        body = {"name": "daily", "start_date": "2027-03-02 09:00", "duration_seconds": 3600}
+        body |= {"reservations": [instance()], "rrule": "FREQ=DAILY;COUNT=4"}
+        series = ok(client.post("/v1/series", json=body), 201)["series"]
+        ids = [each["id"] for each in series["leases"]]
+        add_host(admin, "h2")
+        fail(admin, first)
+        assert client.delete(f"/v1/leases/{ids[1]}").status_code == 204
+        assert client.delete(f"/v1/series/{series['id']}").status_code == 204
+        box.tick()
+    assert [mail["Subject"] for mail in server.mails] == [
+        'Series "daily": 4 leases are booked',
+        'Series "daily": 4 leases were healed',
+        'Lease "daily" was deleted',
+        'Series "daily": 3 leases were deleted',
+    ]
+    assert [each in server.mails[-1].get_content() for each in ids] == [True, False, True, True]
+    assert [hook.types.count(f"lease.{x}") for x in ("created", "healed", "deleted")] == [4, 4, 4]
 
 
 def test_a_name_stays_text(box, admin, mail_server):

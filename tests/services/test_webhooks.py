@@ -3,7 +3,7 @@
 import pytest
 from standardwebhooks import Webhook
 
-from blazarlite.senders import protocol
+from blazarlite.senders import webhook
 from tests.receivers import SECRET, Hook, self_signed, standing
 from tests.servers import free_port
 from tests.support import (
@@ -157,12 +157,28 @@ def test_what_a_killed_process_was_sending_is_sent_again(box, admin, hook, monke
 
 
 def test_an_endless_answer_is_cut_off(box, admin, hook, monkeypatch):
-    monkeypatch.setattr(protocol, "TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr(webhook, "FIRST_TIMEOUT_SECONDS", 0.1)
     book_named(admin, "a")
     hook.answer = hook.trickle
     box.tick()
     [receiver] = standing(admin)
     assert (receiver["waiting"], receiver["last_error"]) == (1, "no answer within 0.1 s")
+
+
+def test_a_first_try_is_cut_short_and_a_repeat_waits_for_a_slow_receiver(
+    box, admin, hook, monkeypatch
+):
+    assert webhook.FIRST_TIMEOUT_SECONDS + 2 < 10, "with the pause and a tick"
+    monkeypatch.setattr(webhook, "FIRST_TIMEOUT_SECONDS", 0.05)
+    book_named(admin, "a")
+    book_named(admin, "b")
+    hook.answer = lambda _: hook.closing.wait(0.2) or 204
+    box.tick()
+    waiting = [standing(admin)[0]["waiting"]]
+    for _ in range(2):
+        run_for(box, 1, seconds=1)
+        waiting.append(standing(admin)[0]["waiting"])
+    assert waiting == [2, 1, 0]
 
 
 def test_no_secret_is_stored_logged_or_shown(box, admin, member, hook, caplog, tmp_path):

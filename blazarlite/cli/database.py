@@ -1,7 +1,9 @@
 """The commands that open the database. Each imports the server only when it runs."""
 
 import functools
-from contextlib import closing
+import gc
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from blazarlite.config import Settings
     from blazarlite.services.context import Context
 
+_PORT = click.IntRange(0, 65535)
 
 settings_options = options.together(
     click.option(
@@ -84,7 +87,7 @@ def open_existing(settings: "Settings") -> "closing[Context]":
 @click.option("--host", default=DEFAULT_HOST, show_default=True, help="The address to listen on.")
 @click.option(
     "--port",
-    type=click.IntRange(0, 65535),
+    type=_PORT,
     default=DEFAULT_PORT,
     show_default=True,
     metavar="PORT",
@@ -105,7 +108,8 @@ def serve(settings: "Settings", host: str, port: int, workers: int, no_scheduler
     If the database has no token yet, this makes an admin token and saves it where the `host`
     and `lease` commands find it.
     """
-    from blazarlite.cli import server
+    with _long_lived_imports():
+        from blazarlite.cli import server
 
     server.serve(settings, host, port, workers=workers, scheduling=not no_scheduler)
 
@@ -154,12 +158,37 @@ def db_backup(settings: "Settings", file: Path) -> None:
     say(f"Backed up to {file}.")
 
 
-@click.command(epilog=example("demo"))
-def demo() -> None:
-    """Watch a lease be booked, start, survive a host failure and end, on a temporary database."""
-    from blazarlite.cli.demo import run_demo
+@click.command(epilog=example("demo", "demo --serve --port 8080"))
+@click.option("--serve", "serving", is_flag=True, help="Run a busy sample fleet until Ctrl-C.")
+@click.option("--port", type=_PORT, metavar="PORT", help="For --serve; any free one by default.")
+def demo(serving: bool, port: int | None) -> None:
+    """Try blazarlite on a temporary database.
 
-    run_demo()
+    A lease is booked, starts, survives a host failure and ends. With --serve, a sample fleet
+    runs on 127.0.0.1 instead, for the browser and the other commands.
+    """
+    if serving:
+        with _long_lived_imports():
+            from blazarlite.cli.demo_server import serve_demo
+
+        serve_demo(port or 0)
+    elif port is None:
+        from blazarlite.cli.demo import run_demo
+
+        run_demo()
+    else:
+        raise click.UsageError("--port goes with --serve.")
+
+
+@contextmanager
+def _long_lived_imports() -> Iterator[None]:
+    """Modules are never garbage, so searching among them only slows the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 COMMANDS = (serve, check, db, demo)

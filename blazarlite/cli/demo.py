@@ -33,18 +33,18 @@ class _Demo:
     def run(self) -> None:
         self.step("An operator adds hosts.")
         for host in _HOSTS:
-            added = _expect(201, self.admin.post("/v1/os-hosts", json=host))["host"]
+            added = expect(201, self.admin.post("/v1/os-hosts", json=host))["host"]
             self.tell(
                 f"{added['hypervisor_hostname']}: {added['vcpus']} vCPUs,"
                 f" {added['resources']['gpu']} GPUs"
             )
 
         self.step("vision-lab books 2 GPUs from 09:00 to 11:00.")
-        lease = _expect(201, self.book("train", gpus=2, amount=1))["lease"]
+        lease = expect(201, self.book("train", gpus=2, amount=1))["lease"]
         self.look_at(lease, "PENDING")
 
         self.step("It asks for all 8 GPUs for the same hours.")
-        self.tell(_expect(409, self.book("sweep", gpus=4, amount=2))["error_message"])
+        self.tell(expect(409, self.book("sweep", gpus=4, amount=2))["error_message"])
 
         self.box.move_to("2027-03-01 09:00")
         self.step("The lease starts.")
@@ -53,7 +53,7 @@ class _Demo:
         self.box.move_to("2027-03-01 09:30")
         held = lease["reservations"][0]["hosts"][0]
         self.step(f"{held['name']} fails, and the lease is healed.")
-        healed = _expect(200, self.admin.post(f"/v1/os-hosts/{held['id']}/fail", json={}))
+        healed = expect(200, self.admin.post(f"/v1/os-hosts/{held['id']}/fail", json={}))
         self.tell(
             f"{counted(len(healed['moved']), 'reservation')} moved,"
             f" {len(healed['missing'])} short of capacity"
@@ -77,7 +77,7 @@ class _Demo:
 
     def look_at(self, booked: Json, expected_status: str) -> Json:
         self.box.tick()
-        lease: Json = _expect(200, self.member.get(f"/v1/leases/{booked['id']}"))["lease"]
+        lease: Json = expect(200, self.member.get(f"/v1/leases/{booked['id']}"))["lease"]
         if lease["status"] != expected_status:
             raise Failure(f"The lease should be {expected_status}, but is {lease['status']}.")
         reservation = lease["reservations"][0]
@@ -93,7 +93,7 @@ class _Demo:
         say(f"       {result}")
 
 
-def _expect(status: int, reply: Any) -> Json:
+def expect(status: int, reply: Any) -> Json:
     if reply.status_code != status:
         raise Failure(f"The API answered {reply.status_code}, not {status}: {reply.text}")
     body: Json = reply.json

@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, host: str, port: int, *, workers: int, scheduling: bool) -> None:
     # The port comes first: a server that cannot have it must leave no database or token behind.
-    with _listen(host, port) as listener:
-        url = _local_url(listener)
+    with listen(host, port) as listener:
+        url = local_url(listener)
         configure_logging()
         with closing(open_context(settings)) as context:
             try:
@@ -34,7 +34,7 @@ def serve(settings: Settings, host: str, port: int, *, workers: int, scheduling:
         Workers(settings, listener.detach(), count=workers, scheduling=scheduling).run()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
@@ -44,7 +44,7 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Failure(f"Cannot listen on {host} port {port}: {cause}.") from error
 
 
-def _local_url(listener: socket.socket) -> str:
+def local_url(listener: socket.socket) -> str:
     address, port = listener.getsockname()[:2]
     address = _LOOPBACK_OF_WILDCARD.get(address, address)
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

@@ -7,6 +7,7 @@ from typing import Any
 from marshmallow import INCLUDE, Schema, ValidationError, fields, post_load, pre_load
 
 from blazarlite.api.addresses import Addresses, NetworkData
+from blazarlite.api.errors import Affected
 from blazarlite.api.fields import Count, Flag, Input, Items, Ratio, Resources, Text
 from blazarlite.services.limits import MAX_PROPERTIES, MAX_TEXT, text_problem
 
@@ -165,6 +166,7 @@ class BulkReply(Schema):
 class HealingReply(HostReply):
     moved = fields.List(fields.String(), required=True)
     missing = fields.List(fields.String(), required=True)
+    affected = fields.List(fields.Nested(Affected), required=True)
 
 
 class Booking(Schema):

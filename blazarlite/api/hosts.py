@@ -5,8 +5,9 @@ from typing import Any
 from flask import Response, request
 
 from blazarlite.api import host_schemas as schemas
+from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.routing import Blueprint, before, caller, context, for_admins, reply
-from blazarlite.services import aggregates, host_queries, hosts, properties
+from blazarlite.services import aggregates, host_failures, host_queries, hosts, properties
 
 MAX_BULK_BYTES = 32 * 2**20
 
@@ -83,24 +84,27 @@ def delete_host(host_id: str) -> Response:
 @routes.post("/os-hosts/<host_id>/fail")
 @for_admins
 @routes.body(schemas.Failure, required=False)
+@routes.query(DryRun)
 @routes.response(200, schemas.HealingReply)
-def fail_host(fields: Fields, host_id: str) -> Response:
+def fail_host(fields: Fields, query: Fields, host_id: str) -> Response:
     """Fail a host
 
     Its reservations move to other hosts, active ones first. Safe to repeat.
     """
-    return reply(**hosts.fail_host(context(), host_id, fields.get("reason")))
+    reason, dry_run = fields.get("reason"), query["dry_run"]
+    return reply(**host_failures.fail_host(context(), caller(), host_id, reason, dry_run))
 
 
 @routes.post("/os-hosts/<host_id>/recover")
 @for_admins
+@routes.query(DryRun)
 @routes.response(200, schemas.HealingReply)
-def recover_host(host_id: str) -> Response:
+def recover_host(query: Fields, host_id: str) -> Response:
     """Recover a host
 
     Slots that are owed are refilled. Safe to repeat.
     """
-    return reply(**hosts.recover_host(context(), host_id))
+    return reply(**host_failures.recover_host(context(), caller(), host_id, query["dry_run"]))
 
 
 @routes.get("/os-hosts/allocations")

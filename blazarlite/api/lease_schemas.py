@@ -231,6 +231,7 @@ class LeaseQuery(Input):
     project_id = Text()
     user_id = Text()
     series_id = Text()
+    host_id = Count("Only leases that hold this host, now or later.", least=1)
     ends_after = Date("Only leases that end later than this, such as now.")
     limit = Count("The most to list; all unless given.", least=1)
     marker = Text("The id of the last lease of the page before.")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import StrEnum
 
 from sqlalchemy import ColumnExpressionArgument, select
 
 from blazarlite.planner.diff import diff
 from blazarlite.services.admission import Admit, NoRoom, Request
+from blazarlite.services.affected import Outcome
 from blazarlite.services.closures import close_hosts
 from blazarlite.services.demands import present_demand, with_tagged_hosts
 from blazarlite.services.gaps import even_out, fill_gaps, open_move
@@ -19,18 +19,6 @@ from blazarlite.services.staged_booking import admit_gaps
 from blazarlite.store.models import Allocation, Kind, Maintenance, Reservation
 from blazarlite.store.queries import among, is_live
 from blazarlite.store.transaction import Writing
-
-
-class Outcome(StrEnum):
-    MOVED = "moved"
-    """It has other hosts for all of its time."""
-    REPLACED = "replaced"
-    """It changes hosts when the window starts."""
-    MISSING = "missing"
-    ACTIVE = "active"
-    MOVING = "moving"
-    NO_ROOM = "no_room"
-
 
 OBSTACLES = (Outcome.ACTIVE, Outcome.MOVING, Outcome.NO_ROOM)
 """Without `force`, any of these refuses the window."""

@@ -1,13 +1,12 @@
-"""Adding, changing, failing and deleting hosts."""
+"""Adding, changing and deleting hosts."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import filterfalse
 from typing import Any
 
 from sqlalchemy import select
 
-from blazarlite.errors import HostExists, HostInUse, InvalidInput, ServiceUnavailable
+from blazarlite.errors import HostExists, HostInUse, InvalidInput
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.resources import SIZES
 from blazarlite.planner.sweep import Sweep
@@ -17,15 +16,14 @@ from blazarlite.services.closures import close_hosts
 from blazarlite.services.context import Context
 from blazarlite.services.demands import present_demand
 from blazarlite.services.gaps import placements
-from blazarlite.services.healing import Healed, clear_failures, fail_hosts, holders_of, refill
+from blazarlite.services.healing import holders_of
 from blazarlite.services.holding import wake
 from blazarlite.services.host_fields import apply_fields, host_view, new_host
 from blazarlite.services.host_queries import find_host
 from blazarlite.services.ledger import changing
 from blazarlite.services.limits import MAX_RESOURCES
-from blazarlite.services.rearranging import rearrange_for_owed
 from blazarlite.services.views import View
-from blazarlite.store.models import FailedBy, Host, Reservation
+from blazarlite.store.models import Host
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Writing
 
@@ -96,45 +94,6 @@ def delete_host(context: Context, host_id: str) -> None:
         host.deleted_at = tx.now
         tx.hosts_changed([host])
         close_hosts(tx, [host.id])
-
-
-def fail_host(context: Context, host_id: str, reason: str | None) -> View:
-    with changing(context) as tx:
-        host = find_host(tx, host_id)
-        reason = reason or host.failures.get(FailedBy.OPERATOR, "failed by an operator")
-        healed = fail_hosts(tx, context.settings, {host.id: reason}, FailedBy.OPERATOR)
-        outcome = _outcome(host, healed)
-    return _after_rearranging(context, outcome)
-
-
-def recover_host(context: Context, host_id: str) -> View:
-    with changing(context) as tx:
-        host = find_host(tx, host_id)
-        host.bad_polls = 0
-        clear_failures(tx, [host], list(FailedBy))
-        outcome = _outcome(host, refill(tx, context.settings))
-    return _after_rearranging(context, outcome)
-
-
-def _outcome(host: Host, healed: Healed) -> View:
-    return {
-        "host": host_view(host),
-        "moved": [each.uuid for each in dict.fromkeys(healed.moved)],
-        "missing": [each.uuid for each in healed.missing],
-    }
-
-
-def _after_rearranging(context: Context, outcome: View) -> View:
-    """The change has committed, so a fault from here on is left to the scheduler."""
-    missing = outcome["missing"]
-    with suppress(ServiceUnavailable):
-        if missing and (gained := rearrange_for_owed(context, only=set(missing))):
-            with context.database.read() as tx:
-                owed = select(Reservation.uuid).where(Reservation.owed.is_(True))
-                short = set(tx.session.scalars(owed.where(Reservation.missing_resources)))
-            outcome["moved"] = list(dict.fromkeys([*outcome["moved"], *sorted(gained)]))
-            outcome["missing"] = [uuid for uuid in missing if uuid in short]
-    return outcome
 
 
 def _require_unused(tx: Writing, name: str) -> None:

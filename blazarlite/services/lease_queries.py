@@ -10,8 +10,8 @@ from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.limits import one_line, text_problem
 from blazarlite.services.views import View, lease_view
-from blazarlite.store.models import Lease
-from blazarlite.store.queries import read_only_leases
+from blazarlite.store.models import Allocation, Lease, Reservation
+from blazarlite.store.queries import is_live, read_only_leases
 from blazarlite.store.transaction import Reading
 
 _BY_UUID = select(Lease).where(Lease.uuid == bindparam("uuid"), Lease.deleted_at.is_(None))
@@ -57,6 +57,9 @@ def listed_leases(tx: Reading, caller: Caller, query: Mapping[str, Any]) -> Iter
         chosen = chosen.where(getattr(Lease, name) == query[name])
     if "series_id" in query:
         chosen = chosen.where(Lease.series_id == query["series_id"].lower())
+    if query.get("host_id"):
+        holding = select(Reservation.lease_id).join(Allocation).where(is_live(tx.now))
+        chosen = chosen.where(Lease.id.in_(holding.where(Allocation.host_id == query["host_id"])))
     if "ends_after" in query:
         chosen = chosen.where(Lease.end_at > query["ends_after"].resolve(tx.now))
     if "marker" in query:

@@ -10,14 +10,15 @@ from blazarlite.dates import date_text, stamp_text
 from blazarlite.errors import HostInUse, InvalidInput, NotFound
 from blazarlite.planner import filters
 from blazarlite.services.admission import Admit, with_room
+from blazarlite.services.affected import Outcome, affected_view
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.draining import OBSTACLES, Outcome, call_off, drain
+from blazarlite.services.draining import OBSTACLES, call_off, drain
 from blazarlite.services.lease_dates import new_dates
 from blazarlite.services.ledger import changing
 from blazarlite.services.limits import one_line
 from blazarlite.services.views import View
-from blazarlite.store.models import Maintenance, Reservation
+from blazarlite.store.models import Maintenance
 from blazarlite.store.transaction import Reading, Writing
 
 _NAMED_IN_MESSAGE = 10
@@ -44,7 +45,7 @@ def create_maintenance(
             created_at=tx.now,
         )
         tx.session.add(window)
-        affected = [_affected_view(*each) for each in drain(tx, admit, window).items()]
+        affected = [affected_view(*each) for each in drain(tx, admit, window).items()]
         if obstacles := [each for each in affected if each["outcome"] in OBSTACLES]:
             raise HostInUse(_refusal(obstacles), affected=affected)
         return {"maintenance": _view(tx, window), "affected": affected}
@@ -108,18 +109,6 @@ def _refusal(obstacles: list[View]) -> str:
         f"The hosts are booked in that window: {'; '.join(named)}."
         " With force, their slots are replaced from the window's start."
     )
-
-
-def _affected_view(reservation: Reservation, outcome: Outcome) -> View:
-    lease = reservation.lease
-    return {
-        "reservation_id": reservation.uuid,
-        "lease_id": lease.uuid,
-        "lease_name": lease.name,
-        "project_id": lease.project_id,
-        "user_id": lease.user_id,
-        "outcome": outcome,
-    }
 
 
 def _view(tx: Reading, window: Maintenance) -> View:

@@ -71,7 +71,7 @@ def test_failing_and_recovering_are_safe_to_repeat(admin):
         assert (first["failed"], first["reservable"]) == (failed, not failed)
         assert bool(first["failed_reason"]) is failed
         before = everything(admin)
-        assert act(admin, host) == {"host": first, "moved": [], "missing": []}
+        assert act(admin, host) == {"host": first, "moved": [], "missing": [], "affected": []}
         assert everything(admin) == before
     assert held(admin, lease) == {"h2": 1}
 

@@ -20,7 +20,9 @@ class Limited(Resources):
     """The sizes and whole hosts are resources too, to a quota."""
 
     def _name(self, given: str) -> str:
-        return given.lower() if given.lower() in (*SIZES, TENANCY) else super()._name(given)
+        # As host files and filters spell it. Taken for another resource, it would limit nothing.
+        name = given.lower().removeprefix("resources.")
+        return name if name in (*SIZES, TENANCY) else super()._name(name)
 
 
 class UserLimits(Input):

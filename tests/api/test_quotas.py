@@ -35,6 +35,12 @@ def test_a_quota_is_replaced_listed_and_deleted_and_the_default_stands_in(admin,
     assert ok(member.get(URL))["quota"].items() >= {"source": "_default", "max_leases": 3}.items()
 
 
+def test_the_flat_spelling_of_a_resource_limits_that_resource(admin):
+    limits = {"concurrent": {"resources.gpu": 1}, "budget_hours": {"Resources.GPU": 2}}
+    quota = ok(admin.put(URL, json=limits))["quota"]
+    assert (quota["concurrent"], quota["budget_hours"]) == ({"gpu": 1}, {"gpu": 2})
+
+
 def test_only_admins_change_quotas_or_read_those_of_others(box, member, stranger):
     ok(box.client(role="reader", project="vision-lab").get(URL))
     for answer in (

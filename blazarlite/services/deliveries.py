@@ -156,7 +156,7 @@ def _addressed(tx: Reading, batch: Sequence[Queued]) -> list[Queued]:
     tokens = tx.session.scalars(
         select(Token)
         .where(Token.email.is_not(None), Token.user_id.in_({each["user_id"] for each in leases}))
-        .order_by(Token.created_at, Token.id)
+        .order_by(Token.revision)
     )
     newest = {(token.project_id, token.user_id): token.email for token in tokens}
     addresses = [newest.get((lease["project_id"], lease["user_id"])) or "" for lease in leases]

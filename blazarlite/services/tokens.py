@@ -51,6 +51,7 @@ def issue_token(context: Context, fields: Mapping[str, Any]) -> View:
     with context.database.write() as tx:
         token = Token(
             id=str(uuid4()),
+            revision=tx.revision,
             digest=_digest(secret),
             project_id=fields["project_id"],
             user_id=fields["user_id"],
@@ -66,7 +67,7 @@ def issue_token(context: Context, fields: Mapping[str, Any]) -> View:
 def list_tokens(
     context: Context, project_id: str | None = None, user_id: str | None = None
 ) -> list[View]:
-    chosen = select(Token).order_by(Token.created_at, Token.id)
+    chosen = select(Token).order_by(Token.revision)
     for column, wanted in ((Token.project_id, project_id), (Token.user_id, user_id)):
         if wanted is not None:
             chosen = chosen.where(column == wanted)

@@ -140,6 +140,7 @@ def upgrade() -> None:
     op.create_table(
         "tokens",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("revision", Int64, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Text(), nullable=False),

@@ -97,6 +97,16 @@ def test_a_series_is_one_mail_and_a_webhook_for_each_lease(box, admin):
     assert [hook.types.count(f"lease.{x}") for x in ("created", "healed", "deleted")] == [4, 4, 4]
 
 
+def test_tokens_of_one_second_keep_their_order(box, admin, mail_server):
+    server, client = mail_server(), owner(box, admin)
+    made = [give_address(admin, "user-1", f"{n}@example.org")["id"] for n in range(12)]
+    listed = ok(admin.get("/v1/tokens?user_id=user-1"))["tokens"]
+    assert [each["id"] for each in listed][-12:] == made
+    book_one(client)
+    box.tick()
+    assert server.recipients == ["11@example.org"]
+
+
 def test_a_name_stays_text(box, admin, mail_server):
     server, client = mail_server(), owner(box, admin)
     names = ["学習 für 🎓", "a =?utf-8?q?x=0D=0ABcc:_b@example.org?= b", "x\u2028Bcc: b", "é" * 255]

@@ -9,6 +9,8 @@ class Token(Base):
     __tablename__ = "tokens"
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int]
+    """The ledger's when it was made, which orders the tokens of one second."""
     digest: Mapped[str] = mapped_column(unique=True)
     project_id: Mapped[str]
     user_id: Mapped[str]

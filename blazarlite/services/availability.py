@@ -3,18 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import select
-
 from blazarlite.dates import date_text
 from blazarlite.planner import filters
 from blazarlite.planner.availability import free_over_time
 from blazarlite.planner.usage import Holds
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
+from blazarlite.services.held import allocations_within, plain_rows
 from blazarlite.services.lease_dates import query_window
 from blazarlite.services.views import View
 from blazarlite.store.facts import hold
-from blazarlite.store.models import Allocation
 from blazarlite.store.transaction import Reading
 
 
@@ -34,10 +32,4 @@ def list_availability(context: Context, caller: Caller, query: Mapping[str, Any]
 def _holds(tx: Reading, start: int, end: int) -> Holds:
     if start >= tx.now:
         return tx.usage.within(start, end)
-    # The snapshot forgets the past.
-    rows = select(Allocation.__table__).where(
-        Allocation.held_until > start,
-        Allocation.held_until > Allocation.start_at,
-        Allocation.start_at < end,
-    )
-    return Holds.of([hold(row) for row in tx.session.execute(rows)])
+    return Holds.of([hold(row) for row in plain_rows(tx, allocations_within(start, end))])

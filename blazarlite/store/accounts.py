@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, cast, select
-from sqlalchemy.orm import aliased
+from sqlalchemy import Connection, bindparam, cast, select
 
 from blazarlite.planner.resources import counted
 from blazarlite.planner.timeline import Amounts, Charge, Timeline, levels, total
@@ -33,7 +32,23 @@ class Claim(NamedTuple):
     """What one lease counts for."""
 
     user_id: str
-    charges: Sequence[Charge]
+    charges: Sequence[Charge] = ()
+    allocations: Mapping[int, tuple[int, int, int, Amounts]] = {}
+    """By id: the start, the end, the slots and what one of them counts for."""
+
+    def with_rows(self, rows: Iterable[Any]) -> "Claim":
+        """A lease's allocations mostly share one window, and become one charge."""
+        allocations = dict(self.allocations)
+        for row in rows:
+            allocations.pop(row.id, None)
+            if row.kind == Kind.SLOT and row.end_at > row.start_at:
+                one = counted(row.size, row.host_size)
+                allocations[row.id] = row.start_at, row.end_at, row.slots, one
+        windows = defaultdict(list)
+        for start, end, slots, one in allocations.values():
+            windows[start, end].append((slots, one))
+        charges = [Charge(*window, total(parts)) for window, parts in windows.items()]
+        return Claim(self.user_id, charges, allocations)
 
     @property
     def last_second(self) -> list[Charge]:
@@ -90,13 +105,23 @@ class Account:
         if revision <= self.revision:
             return self
         values = {"project": self.project_id, "revision": self.revision}
-        return self._updated(_claims(connection.execute(_CHANGED, values).all()), revision)
+        return self.with_rows(connection.execute(_CHANGED, values).all(), revision)
 
     def with_allocations(self, connection: Connection, ids: Collection[int]) -> "Account":
-        """With the leases of these allocations read again."""
-        query = _of_leases_with(among(_touched.id, ids))
+        query = _ALLOCATIONS.where(among(Allocation.id, ids), _IS_OURS)
         rows = connection.execute(query, {"project": self.project_id}).all()
-        return self._updated(_claims(rows), self.revision)
+        return self.with_rows(rows, self.revision)
+
+    def with_rows(self, rows: Iterable[Any], revision: int) -> "Account":
+        """Allocations with their `OWNER` columns, which replace any of the same id."""
+        by_lease = defaultdict(list)
+        for row in rows:
+            by_lease[row.lease_id].append(row)
+        claims = {
+            lease_id: (self._claim(lease_id) or Claim(own[0].user_id)).with_rows(own)
+            for lease_id, own in by_lease.items()
+        }
+        return self._updated(claims, revision)
 
     def with_owed(self, connection: Connection, now: int) -> "Account":
         """Slots that are owed count from now on, as healing may deliver them at any moment."""
@@ -136,20 +161,7 @@ class Account:
 def load_account(connection: Connection, project_id: str, revision: int, now: int) -> Account:
     since = now - _CLOCK_SLACK_SECONDS
     rows = connection.execute(_UNFINISHED, {"project": project_id, "since": since})
-    return Account(project_id, revision, since)._updated(_claims(rows), revision)
-
-
-def _claims(rows: Iterable[Any]) -> dict[int, Claim]:
-    """A lease's allocations mostly share one window, and become one charge."""
-    found: dict[int, tuple[str, dict[tuple[int, int], list[tuple[int, Amounts]]]]] = {}
-    for lease_id, user_id, kind, start, end, slots, size, host_size in rows:
-        _, windows = found.setdefault(lease_id, (user_id, {}))
-        if kind == Kind.SLOT and end > start:
-            windows.setdefault((start, end), []).append((slots, counted(size, host_size)))
-    return {
-        lease_id: Claim(user_id, [Charge(*each, total(parts)) for each, parts in windows.items()])
-        for lease_id, (user_id, windows) in found.items()
-    }
+    return Account(project_id, revision, since).with_rows(rows, revision)
 
 
 def _shortfall(allocations: Sequence[Any], now: int) -> list[Charge]:
@@ -168,24 +180,18 @@ def _shortfall(allocations: Sequence[Any], now: int) -> list[Charge]:
     ]
 
 
-_touched, _toucher = aliased(Allocation), aliased(Reservation)
 # Written so that no index serves it: a project may own every lease, and few of them change.
 _IS_OURS = Lease.project_id.concat("") == bindparam("project")
 _WINDOW = (Allocation.kind, Allocation.start_at, Allocation.end_at, Allocation.slots)
 _HOST_SIZE = cast(Allocation.host_size, SharedJson).label("host_size")
+OWNER = (Reservation.lease_id, Lease.project_id, Lease.user_id, _HOST_SIZE)
+"""What an account needs to know of an allocation, beyond what the planner does."""
 _ALLOCATIONS = (
-    select(Lease.id, Lease.user_id, *_WINDOW, cast(Allocation.size, SharedJson), _HOST_SIZE)
+    select(Allocation.id, *_WINDOW, cast(Allocation.size, SharedJson).label("size"), *OWNER)
     .join_from(Allocation, Reservation)
     .join(Lease)
 )
-
-
-def _of_leases_with(touched: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    leases = select(_toucher.lease_id).join(_touched, _touched.reservation_id == _toucher.id)
-    return _ALLOCATIONS.where(Lease.id.in_(leases.where(touched)), _IS_OURS)
-
-
-_CHANGED = _of_leases_with(_touched.revision > bindparam("revision"))
+_CHANGED = _ALLOCATIONS.where(Allocation.revision > bindparam("revision"), _IS_OURS)
 _UNFINISHED = _ALLOCATIONS.where(
     Lease.project_id == bindparam("project"), Lease.end_at > bindparam("since")
 )

@@ -8,9 +8,10 @@ from sqlalchemy import Connection, Text, bindparam, cast, select
 
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.usage import Usage
-from blazarlite.store.accounts import Account
+from blazarlite.store.accounts import OWNER, Account
+from blazarlite.store.change_log import ChangeLog
 from blazarlite.store.facts import hold, host_facts
-from blazarlite.store.models import Allocation, Host, PrivateProperty, Quota
+from blazarlite.store.models import Allocation, Host, Lease, PrivateProperty, Quota, Reservation
 from blazarlite.store.queries import SharedJson
 
 _ROWS_AT_ONCE = 2000
@@ -22,6 +23,11 @@ _ALLOCATIONS = select(
     cast(Allocation.size, SharedJson).label("size"),
 )
 _CHANGED_ALLOCATIONS = _ALLOCATIONS.where(Allocation.revision > bindparam("since"))
+_CHANGED_WITH_OWNERS = (
+    _CHANGED_ALLOCATIONS.add_columns(*OWNER)
+    .outerjoin_from(Allocation, Reservation)
+    .outerjoin(Lease)
+)
 _UNFINISHED = _ALLOCATIONS.where(Allocation.held_until > bindparam("now"))
 
 
@@ -49,6 +55,7 @@ class Snapshots:
         self._usage: UsageSnapshot | None = None
         self._accounts: dict[str, Account] = {}
         self._accounts_revision = 0
+        self._log = ChangeLog()
         self._advancing = threading.RLock()
 
     @property
@@ -57,7 +64,7 @@ class Snapshots:
 
     def drop(self) -> None:
         self._fleet, self._usage = FleetSnapshot(), None
-        self._accounts, self._accounts_revision = {}, 0
+        self._accounts, self._accounts_revision, self._log = {}, 0, ChangeLog()
 
     def drop_if_past(self, revision: int) -> None:
         """The ledger is behind this copy only if it was restored from a backup."""
@@ -81,14 +88,16 @@ class Snapshots:
             return known
 
     def account(self, project_id: str, now: int) -> Account | None:
-        known = self._accounts.get(project_id)
-        return known if known and known.is_good_at(now) else None
+        with self._advancing:
+            known = self._accounts.get(project_id)
+            return self._log.advanced(known) if known and known.is_good_at(now) else None
 
     def keep(self, account: Account, now: int) -> None:
         """It must have been read from committed rows."""
         with self._advancing:
-            known = self.account(account.project_id, now)
-            if known is None:
+            known = self._accounts.get(account.project_id)
+            if known is None or not known.is_good_at(now):
+                known = None
                 good = {key: each for key, each in self._accounts.items() if each.is_good_at(now)}
                 self._accounts = good
             if known is None or known.revision < account.revision:
@@ -106,7 +115,10 @@ class Snapshots:
             if known is None or now < known.now - _FORGET_AFTER_SECONDS:
                 known = _load(connection, revision, now)
             if known.revision < revision:
-                rows = connection.execute(_CHANGED_ALLOCATIONS, {"since": known.revision})
+                query = _CHANGED_WITH_OWNERS if self._accounts else _CHANGED_ALLOCATIONS
+                rows = connection.execute(query, {"since": known.revision}).all()
+                if query is _CHANGED_WITH_OWNERS:
+                    self._log.add(known.revision, revision, rows)
                 usage = known.usage.updated(list(map(hold, rows)), now - _FORGET_AFTER_SECONDS)
                 known = UsageSnapshot(revision, max(now, known.now), usage)
             self._usage = known

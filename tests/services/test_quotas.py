@@ -17,6 +17,7 @@ from tests.support import (
     fail,
     flags,
     held,
+    host_body,
     instance,
     lease_body,
     no_room,
@@ -347,6 +348,20 @@ def test_a_series_counts_its_own_occurrences(admin, member):
     series = ok(member.post("/v1/series", json={**body, "on_conflict": "skip"}), 201)["series"]
     days = [lease["start_date"] for lease in series["leases"]]
     assert days == [shown("10:00", day) for day in (0, 1, 2, 7, 8)]
+
+
+@pytest.mark.parametrize("slots", [1, 201])
+def test_a_server_counts_what_another_has_booked_however_much(sandbox, slots):
+    here, there = (sandbox().client(role="member", project="vision-lab") for _ in range(2))
+    admin = sandbox().client()
+    hosts = [host_body(f"h{number}", vcpus=1) for number in range(slots + 2)]
+    ok(admin.post("/v1/os-hosts/bulk", json={"hosts": hosts}))
+    limit(admin, concurrent={"vcpus": slots + 1})
+    book(here, "10:00", "11:00", instance())
+    lease = book(there, "10:00", "11:00", instance(amount=slots))
+    over(try_book(here, "10:00", "11:00", instance()))
+    delete(there, lease)
+    book(here, "10:00", "11:00", instance(amount=slots))
 
 
 def test_racing_requests_at_two_servers_cannot_pass_a_quota(sandbox):

@@ -4,7 +4,7 @@ Windows may overlap, but allocations never do: a host has one for each stretch t
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import ColumnElement, select
 
@@ -24,29 +24,32 @@ def closed_hosts(tx: Reading) -> set[int]:
 def close_hosts(tx: Writing, host_ids: Collection[int]) -> None:
     """Make these hosts' allocations follow the windows, in which no slot may be left."""
     spans = _windows(tx, {each for each in host_ids if not tx.fleet.hosts[each].deleted})
-    on_hosts = select(Allocation).where(among(Allocation.host_id, host_ids))
-    old = tx.session.scalars(
-        on_hosts.where(Allocation.kind == Kind.MAINTENANCE, is_live(tx.now))
+    old = tx.session.execute(
+        select(Allocation.id, Allocation.host_id, Allocation.start_at, Allocation.end_at)
+        .where(among(Allocation.host_id, host_ids))
+        .where(Allocation.kind == Kind.MAINTENANCE, is_live(tx.now))
     ).all()
-    _share_cleaning_time(tx, host_ids, spans, old)
-    for allocation in old:
+    _share_cleaning_time(tx, host_ids, spans, {(each.host_id, each.start_at) for each in old})
+    wanted = {(host_id, *span) for host_id, windows in spans.items() for span in _merged(windows)}
+    present = {(each.host_id, each.start_at, each.end_at): each.id for each in old}
+    outdated = among(Allocation.id, (present[each] for each in present.keys() - wanted))
+    for allocation in tx.session.scalars(select(Allocation).where(outdated)).all():
         end = max(allocation.start_at, tx.now)
         set_window(tx, allocation, end, end)
-    for host_id, windows in spans.items():
-        for start, end in _merged(windows):
-            allocation = Allocation(
-                kind=Kind.MAINTENANCE,
-                host_id=host_id,
-                whole=True,
-                pinned=True,
-                slots=1,
-                size={},
-                start_at=start,
-                end_at=end,
-                held_until=end,
-            )
-            tx.allocation_changed(allocation)
-            tx.session.add(allocation)
+    for host_id, start, end in sorted(wanted - present.keys()):
+        allocation = Allocation(
+            kind=Kind.MAINTENANCE,
+            host_id=host_id,
+            whole=True,
+            pinned=True,
+            slots=1,
+            size={},
+            start_at=start,
+            end_at=end,
+            held_until=end,
+        )
+        tx.allocation_changed(allocation)
+        tx.session.add(allocation)
     tx.to_close_anew.difference_update(host_ids)
 
 
@@ -66,16 +69,24 @@ def _share_cleaning_time(
     tx: Writing,
     host_ids: Collection[int],
     spans: defaultdict[int, list[Span]],
-    old: Sequence[Allocation],
+    old_starts: set[tuple[int, int]],
 ) -> None:
     """Cleaning that runs into a window becomes part of it, and is handed back if that goes."""
-    old_starts = {(each.host_id, each.start_at) for each in old}
-    since = min([tx.now + 1, *(each.start_at for each in old)])
-    cleaned = (
-        select(Allocation, Reservation)
-        .join(Reservation)
+    since = min([tx.now + 1, *(start for _, start in old_starts)])
+    tails = (
+        select(Allocation.id, Allocation.host_id, Allocation.end_at, Allocation.held_until)
         .where(among(Allocation.host_id, host_ids), Allocation.whole)
+        .where(Allocation.kind != Kind.MAINTENANCE)
         .where(Allocation.held_until >= since, Allocation.held_until > Allocation.start_at)
+    )
+    touching = [
+        allocation_id
+        for allocation_id, host_id, end, clean_at in tx.session.execute(tails)
+        if (host_id, clean_at) in old_starts
+        or any(max(start, end) < min(stop, clean_at) for start, stop in spans.get(host_id, ()))
+    ]
+    cleaned = (
+        select(Allocation, Reservation).join(Reservation).where(among(Allocation.id, touching))
     )
     for allocation, reservation in tx.session.execute(cleaned).all():
         end, clean_at = allocation.end_at, allocation.held_until

@@ -1,10 +1,10 @@
 """Getting reservations off hosts for a window of maintenance."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import ColumnExpressionArgument, select
+from sqlalchemy import ColumnElement, ColumnExpressionArgument, func, select
 
+from blazarlite.errors import InvalidInput
 from blazarlite.planner.diff import diff
 from blazarlite.services.admission import Admit, NoRoom, Request
 from blazarlite.services.affected import Outcome
@@ -14,6 +14,7 @@ from blazarlite.services.gaps import even_out, fill_gaps, open_move
 from blazarlite.services.healing import Before, flag_moved, flag_shortage, unfinished
 from blazarlite.services.holding import give_up, hold, stage, take_over
 from blazarlite.services.journal import Happening, note_slots
+from blazarlite.services.limits import MAX_DRAINED
 from blazarlite.services.move_closing import record_if_lapsed, revert
 from blazarlite.services.staged_booking import admit_gaps
 from blazarlite.store.models import Allocation, Kind, Maintenance, Reservation
@@ -27,7 +28,9 @@ OBSTACLES = (Outcome.ACTIVE, Outcome.MOVING, Outcome.NO_ROOM)
 def drain(tx: Writing, admit: Admit, window: Maintenance) -> dict[Reservation, Outcome]:
     """Active reservations first, as in healing. After an obstacle, nothing may be committed."""
     hosts = set(window.host_ids)
-    in_the_way = _holders(tx, window, Allocation.start_at < window.end_at, is_live(window.start_at))
+    chosen = _holding(window, Allocation.start_at < window.end_at, is_live(window.start_at))
+    _require_few(tx, chosen)
+    in_the_way = unfinished(tx, chosen)
     before = {each: Before.of(each, tx.now) for each in in_the_way}
     at_start = {each: each.slots_at(_since(each, window)) for each in in_the_way}
     obstacles = {each: _obstacle(tx, each) for each in in_the_way}
@@ -61,7 +64,7 @@ def drain(tx: Writing, admit: Admit, window: Maintenance) -> dict[Reservation, O
 def call_off(tx: Writing, window: Maintenance) -> None:
     """Whoever was to leave a host for the window stays there, if nothing has taken its place."""
     close_hosts(tx, window.host_ids)
-    for reservation in _holders(tx, window, Allocation.pinned, is_live(tx.now)):
+    for reservation in unfinished(tx, _holding(window, Allocation.pinned, is_live(tx.now))):
         since = _since(reservation, window)
         before = reservation.slots_at(since)
         if even_out(tx, reservation):
@@ -71,11 +74,21 @@ def call_off(tx: Writing, window: Maintenance) -> None:
                 note_slots(tx, reservation, Happening.DRAINED, change, since)
 
 
-def _holders(
-    tx: Writing, window: Maintenance, *conditions: ColumnExpressionArgument[bool]
-) -> Sequence[Reservation]:
+def _holding(
+    window: Maintenance, *conditions: ColumnExpressionArgument[bool]
+) -> ColumnElement[bool]:
     on_hosts = select(Allocation.reservation_id).where(among(Allocation.host_id, window.host_ids))
-    return unfinished(tx, Reservation.id.in_(on_hosts.where(*conditions)))
+    return Reservation.id.in_(on_hosts.where(*conditions))
+
+
+def _require_few(tx: Writing, chosen: ColumnElement[bool]) -> None:
+    """Each is placed anew under the lock, for which every other write waits."""
+    count = tx.session.scalar(select(func.count(Reservation.id)).where(chosen)) or 0
+    if count > MAX_DRAINED:
+        raise InvalidInput(
+            f"hosts: {count} reservations hold them in that window, and one window may affect"
+            f" {MAX_DRAINED}. Close fewer hosts at a time, or for a shorter time."
+        )
 
 
 def _since(reservation: Reservation, window: Maintenance) -> int:
@@ -135,5 +148,6 @@ def _replace(
     except NoRoom as refusal:
         admit.go_without(refusal)
     # Failing that, it gets what there is, and its own hosts back once the window is over.
-    fill_gaps(tx, reservation, max(count, spec.minimum + spec.standby), [window.end_at])
-    even_out(tx, reservation)
+    fill_gaps(tx, reservation, max(count, spec.minimum + spec.standby))
+    if reservation.held(tx.now).keys().isdisjoint(window.host_ids):
+        even_out(tx, reservation)

@@ -2,10 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import select
 
 from blazarlite.planner import filters
@@ -13,6 +14,7 @@ from blazarlite.planner.arrays import Slots
 from blazarlite.planner.constraints import beside
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.placement import place, top_up
+from blazarlite.planner.usage import MAINTENANCE
 from blazarlite.services.demands import demand_of, present_demand, with_tagged_hosts
 from blazarlite.services.holding import hold, hold_during, usage_without
 from blazarlite.services.limits import MAX_NUMBER
@@ -81,19 +83,22 @@ def gap_demand(
     return with_tagged_hosts(tx, demand, reservation.lease.project_id, [reservation.id])
 
 
-def fill_gaps(
-    tx: Writing, reservation: Reservation, target: int, also_from: Sequence[int] = ()
-) -> None:
+def fill_gaps(tx: Writing, reservation: Reservation, target: int) -> None:
     """With whatever fits as things stand. A gap that nothing spans is taken piece by piece."""
     since = 0
     while gap := first_gap(reservation, tx.now, target, since):
-        later = [*reservation.turning_points(tx.now), *also_from, gap.end]
-        step = min(moment for moment in later if moment > gap.start)
         if not _fill(tx, reservation, gap, target):
-            if step < gap.end:
-                short = target - sum(reservation.slots_at(gap.start).values())
-                _fill(tx, reservation, Gap(gap.start, step, short), target)
-            since = step
+            piece = first_piece(tx, reservation, gap, target)
+            if piece.end < gap.end:
+                _fill(tx, reservation, piece, target)
+            since = piece.end
+
+
+def first_piece(tx: Reading, reservation: Reservation, gap: Gap, target: int) -> Gap:
+    """The gap up to the next change in its slots, or in the maintenance of its hosts."""
+    later = [*reservation.turning_points(tx.now), *_closure_edges(tx, reservation, gap), gap.end]
+    end = min(moment for moment in later if moment > gap.start)
+    return Gap(gap.start, end, target - sum(reservation.slots_at(gap.start).values()))
 
 
 def even_out(tx: Writing, reservation: Reservation) -> bool:
@@ -109,6 +114,15 @@ def even_out(tx: Writing, reservation: Reservation) -> bool:
         return False
     hold(tx, reservation, demand.held)
     return True
+
+
+def _closure_edges(tx: Reading, reservation: Reservation, gap: Gap) -> list[int]:
+    """When maintenance takes a host that it has had, and when it gives one back."""
+    cleaning = reservation.spec.cleaning_seconds
+    holds = tx.usage.within(gap.start, gap.end + cleaning)
+    had = [each.host_id for each in reservation.allocations]
+    closures = (holds.owner == MAINTENANCE) & np.isin(holds.host, had)
+    return [*(holds.start[closures] - cleaning).tolist(), *holds.until[closures].tolist()]
 
 
 def _fill(tx: Writing, reservation: Reservation, gap: Gap, target: int) -> bool:

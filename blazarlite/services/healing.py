@@ -50,7 +50,7 @@ def fail_hosts(
     tx.hosts_changed(changed)
     affected = holders_of(tx, reasons)
     _wake_bound_leases(tx, reasons)
-    return _mend(tx, settings, affected)
+    return mend(tx, settings, affected)
 
 
 def clear_failures(tx: Writing, hosts: Iterable[Host], causes: Collection[str]) -> None:
@@ -86,7 +86,7 @@ def refill(tx: Writing, settings: Settings) -> Healed:
             and each.lease.start_at < until
             and each.lease.end_at + each.spec.cleaning_seconds > start
         ]
-        moved += _mend(tx, settings, could_gain).moved
+        moved += mend(tx, settings, could_gain).moved
     if any(each.owed for each in owed):
         _schedule_refill(tx)
     else:
@@ -104,15 +104,16 @@ def holders_of(tx: Writing, host_ids: Collection[int]) -> Sequence[Reservation]:
 def flag_shortage(tx: Writing, reservation: Reservation) -> None:
     """A shortage that is still to come counts too."""
     spec = reservation.spec
-    working = min(
+    by_stage = [
         sum(slots for _, slots in working_slots(tx, reservation, moment))
         for moment in reservation.turning_points(tx.now)
-    )
+    ]
+    working = min(by_stage)
     missing = working < spec.minimum
     if missing != reservation.missing_resources:
         reservation.lease.updated_at = tx.now
     reservation.missing_resources = missing
-    if not missing:
+    if by_stage[0] >= spec.minimum:
         reservation.stranded_by = None
     reservation.owed = working < spec.minimum + spec.standby
     reservation.rearrange_at = (reservation.rearrange_at or tx.now) if reservation.owed else None
@@ -156,7 +157,7 @@ def flag_moved(tx: Writing, reservation: Reservation, before: Slots) -> None:
         reservation.resources_changed = True
 
 
-def _mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) -> Healed:
+def mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) -> Healed:
     before = {each: Before.of(each, tx.now) for each in reservations}
     for reservation in reservations:
         spec, kept = reservation.spec, _drop_lost_slots(tx, settings, reservation)
@@ -166,7 +167,9 @@ def _mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) 
     # Standby and optional hosts come only once every reservation has had its minimum.
     for reservation in reservations:
         spec, had = reservation.spec, before[reservation].total
-        _top_up(tx, reservation, reservation.held(tx.now), max(had, spec.minimum + spec.standby))
+        target = max(had, spec.minimum + spec.standby)
+        if target > spec.minimum or not reservation.staged:
+            _top_up(tx, reservation, reservation.held(tx.now), target)
     moved = [each for each in reservations if note_change(tx, each, before[each])]
     return Healed(moved, [each for each in reservations if each.missing_resources])
 

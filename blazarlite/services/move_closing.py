@@ -45,7 +45,8 @@ def standing(move: Move, reservation: Reservation, now: int) -> tuple[str, str |
 
 
 def record_if_lapsed(tx: Writing, reservation: Reservation) -> None:
-    if not reservation.staged or reservation.move_targets(tx.now):
+    was_moved = any(each.kind == Kind.MOVE for each in reservation.allocations)
+    if not reservation.staged or not was_moved or reservation.move_targets(tx.now):
         return
     if move := open_move(tx, reservation):
         _record(tx, move, reservation, *standing(move, reservation, tx.now))

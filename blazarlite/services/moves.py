@@ -17,7 +17,7 @@ from blazarlite.services.admission import Admit, NoRoom, Request, with_room
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.gaps import Gap, gap_demand, open_move, slots_ahead
-from blazarlite.services.healing import flag_shortage, refill
+from blazarlite.services.healing import flag_shortage, mend
 from blazarlite.services.holding import hold_during, stage
 from blazarlite.services.journal import Happening, note_slots
 from blazarlite.services.ledger import changing
@@ -55,8 +55,9 @@ def create_move(context: Context, caller: Caller, fields: Mapping[str, Any], dry
         )
         tx.session.add(move)
         note_slots(tx, reservation, Happening.MOVE_OPENED, Diff({target: move.slots}, {}))
-        # Off a host that has failed already, this confirms it.
-        refill(tx, context.settings)
+        if tx.fleet.hosts[source].failed_by:
+            # It was waiting for that host, and healing now confirms the move.
+            mend(tx, context.settings, [reservation])
         return _view(tx, move, reservation)
 
     try:

@@ -10,7 +10,7 @@ from blazarlite.planner.budget import Budget
 from blazarlite.services.admission import Admit, NoRoom, Request, with_room
 from blazarlite.services.context import Context
 from blazarlite.services.demands import present_demand, with_tagged_hosts
-from blazarlite.services.gaps import counts, first_gap
+from blazarlite.services.gaps import counts, first_gap, first_piece
 from blazarlite.services.healing import Before, note_change, unfinished
 from blazarlite.services.holding import hold
 from blazarlite.services.ledger import changing
@@ -92,6 +92,7 @@ def _top_up(
             return False
         before = Before.of(reservation, tx.now)
         if gap := reservation.staged and first_gap(reservation, tx.now, wanted):
+            gap = first_piece(tx, reservation, gap, wanted)
             admit_gap(tx, admit, reservation, gap._replace(slots=1) if one_by_one else gap)
         else:
             _grow(tx, admit, reservation, count + 1 if one_by_one else wanted)

@@ -59,14 +59,17 @@ def _staying_staged(
     tx: Writing,
     dates: Dates,
     specs: Mapping[Reservation, Spec],
-    demands: Mapping[Reservation, Demand],
+    demands: dict[Reservation, Demand],
 ) -> list[Reservation]:
-    """A pending one is placed afresh if that fits, or if it changes beyond growing and trimming."""
+    """A pending one is placed afresh if it changes beyond growing and trimming.
+
+    So it is if all of it fits beside the others that are; its demand then asks for no less.
+    """
     staying = []
     for reservation, spec in specs.items():
         if not reservation.staged:
             continue
-        lease, old, demand = reservation.lease, reservation.spec, demands[reservation]
+        lease, old = reservation.lease, reservation.spec
         can_stay = (
             same_kind_of_slots(old, spec)
             and not _is_lowered(old, spec)
@@ -79,15 +82,21 @@ def _staying_staged(
                     " or reverts that, it keeps its size, count and rules, and starts no earlier."
                 )
             staying.append(reservation)
-        elif can_stay and (demand.anchored or not _fits_afresh(tx, reservation, demand)):
+        elif can_stay:
             staying.append(reservation)
+    for each in list(staying):
+        if demands[each].anchored or each.move_targets(tx.now):
+            continue
+        in_full = replace(demands[each], minimum=specs[each].minimum + specs[each].standby)
+        afresh = {
+            other: in_full if other is each else demand
+            for other, demand in demands.items()
+            if other is each or other not in staying
+        }
+        if place(tx.fleet, usage_without(tx, *afresh), list(afresh.values())):
+            demands[each] = in_full
+            staying.remove(each)
     return staying
-
-
-def _fits_afresh(tx: Writing, reservation: Reservation, demand: Demand) -> bool:
-    whole_count = reservation.spec.minimum + reservation.spec.standby
-    demand = replace(demand, minimum=max(demand.minimum, whole_count))
-    return place(tx.fleet, usage_without(tx, reservation), [demand]) is not None
 
 
 def _complete(tx: Writing, admit: Admit, reservation: Reservation, old: Spec, old_end: int) -> None:

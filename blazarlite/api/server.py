@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import Blueprint, Flask
 from flask.json.provider import DefaultJSONProvider
-from werkzeug.routing import Rule
+from werkzeug.routing import PathConverter, Rule
 
 from blazarlite.api import (
     calendar,
@@ -66,12 +66,20 @@ class _LazyRule(Rule):
         return lambda *args, **values: builder()(*args, **values)
 
 
+class _AnyPath(PathConverter):
+    """The name of a project or a property may begin with a slash."""
+
+    regex = ".+?"
+    part_isolating = False
+
+
 def build_api(context: Context) -> Flask:
     app = Flask("blazarlite.api", static_folder=None)
     app.json = _InOrder(app)
     app.url_rule_class = _LazyRule
     app.url_map.strict_slashes = False
     app.url_map.merge_slashes = False
+    app.url_map.converters["path"] = _AnyPath
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.extensions["blazarlite"] = context
     app.register_error_handler(Exception, error_reply)

@@ -49,12 +49,16 @@ def list_leases(context: Context, caller: Caller, query: Mapping[str, Any]) -> l
 
 
 def listed_leases(tx: Reading, caller: Caller, query: Mapping[str, Any]) -> Iterator[Lease]:
-    """Oldest first, in a fixed number of queries."""
-    chosen = select(Lease.id).where(Lease.deleted_at.is_(None)).order_by(Lease.id)
+    """Oldest first unless asked otherwise, in a fixed number of queries."""
+    newest_first = query.get("newest_first")
+    order = Lease.id.desc() if newest_first else Lease.id.asc()
+    chosen = select(Lease.id).where(Lease.deleted_at.is_(None)).order_by(order)
     if not caller.is_admin:
         chosen = chosen.where(Lease.project_id == caller.project_id)
     for name in query.keys() & {"status", "name", "project_id", "user_id"}:
         chosen = chosen.where(getattr(Lease, name) == query[name])
+    if "name_contains" in query:
+        chosen = chosen.where(Lease.name.icontains(query["name_contains"], autoescape=True))
     if "series_id" in query:
         chosen = chosen.where(Lease.series_id == query["series_id"].lower())
     if query.get("host_id"):
@@ -63,8 +67,10 @@ def listed_leases(tx: Reading, caller: Caller, query: Mapping[str, Any]) -> Iter
     if "ends_after" in query:
         chosen = chosen.where(Lease.end_at > query["ends_after"].resolve(tx.now))
     if "marker" in query:
-        chosen = chosen.where(Lease.id > _position(tx, caller, query["marker"]))
-    return read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))
+        marked = _position(tx, caller, query["marker"])
+        chosen = chosen.where(Lease.id < marked if newest_first else Lease.id > marked)
+    leases = read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))
+    return reversed(list(leases)) if newest_first else leases
 
 
 def _position(tx: Reading, caller: Caller, marker: str) -> int:

@@ -42,6 +42,25 @@ def test_pages_add_up_to_the_whole_list_oldest_first(admin, ids, kind):
     assert ok(admin.get(f"{PATHS[kind]}?limit=2&marker={every[0]}"))[kind] == whole[1:3]
 
 
+def test_leases_can_be_paged_newest_first(admin, ids):
+    every = ids["leases"][::-1]
+    assert pages(admin, "leases", limit=4, newest_first=True) == [every[:4], every[4:8], every[8:]]
+    assert page(admin, "leases", newest_first=False) == ids["leases"]
+
+
+def test_part_of_a_name_finds_a_lease_and_has_no_wildcards(admin):
+    add_hosts(admin, 2)
+    made = {name: book_slots(admin, name)["id"] for name in ("Train_1", "retrain-1", "5%/\\é")}
+    for part, names in {
+        "TRAIN": ["Train_1", "retrain-1"],
+        "n_1": ["Train_1"],
+        "%": ["5%/\\é"],
+        "/\\é": ["5%/\\é"],
+        "test": [],
+    }.items():
+        assert page(admin, "leases", name_contains=part) == [made[name] for name in names]
+
+
 def test_changes_between_pages_skip_and_repeat_nothing(admin, ids):
     leases, hosts = ids["leases"], ids["hosts"]
     for lease_id in (leases[0], leases[8]):

@@ -134,3 +134,10 @@ def test_the_check_finds_what_quotas_cannot_read(database_url, edit, words):
         engine.dispose()
         [breach] = box.check()
         assert words in breach
+
+
+def test_a_project_may_be_named_like_an_absolute_path(admin):
+    ok(admin.put("/v1/quotas/%2Flabs%2Fvision", json={"max_leases": 1}))
+    quota = ok(admin.get("/v1/quotas/%2Flabs%2Fvision"))["quota"]
+    assert (quota["source"], quota["max_leases"]) == ("/labs/vision", 1)
+    assert ok(admin.get("/v1/quotas/labs/vision"))["quota"]["source"] is None

@@ -40,3 +40,14 @@ export async function call(method, path, { query = {}, body, headers } = {}) {
 }
 
 export const get = (path, query) => call("GET", path, { query });
+
+/** Wraps `load`, so that the answer to a call never arrives once a later call has been made. */
+export function latestOnly(load) {
+  let calls = 0;
+  return async (...given) => {
+    const number = ++calls;
+    const loading = load(...given);
+    await Promise.allSettled([loading]);
+    return number === calls ? loading : new Promise(() => {});
+  };
+}

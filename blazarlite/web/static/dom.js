@@ -13,6 +13,17 @@ export function show(parent, ...children) {
   parent.replaceChildren(...children.flat(Infinity).filter(isGiven));
 }
 
+/** As `show`, for a page that changes by itself: the focus, and a text that is selected, stay. */
+export function update(parent, ...children) {
+  const fresh = parent.cloneNode();
+  show(fresh, children);
+  if (fresh.isEqualNode(parent)) return;
+  const stops = () => [...parent.querySelectorAll("a, button, [tabindex]")];
+  const focused = stops().indexOf(document.activeElement);
+  show(parent, [...fresh.childNodes]);
+  stops()[focused]?.focus({ preventScroll: true });
+}
+
 const isGiven = (value) => value != null && value !== false;
 
 function filled(element, attributes, children) {
@@ -27,7 +38,8 @@ function filled(element, attributes, children) {
 /** It scrolls sideways on a narrow screen, by keyboard too. */
 export function table(label, headings, rows) {
   const head = el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text)));
-  const body = rows.map((cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell))));
+  const cell = (content, column) => el("td", { "data-heading": headings[column] }, content);
+  const body = rows.map((cells) => el("tr", {}, cells.map(cell)));
   return el(
     "div",
     { class: "scrolls", role: "region", "aria-label": label, tabindex: 0 },
@@ -43,7 +55,10 @@ export const badge = (state, text = state) =>
 
 export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Runs `work`, and shows why if it fails. `button` is not pressed twice meanwhile. */
+/**
+ * Runs `work`, and shows why if it fails: the error's `nodes`, or else its message.
+ * `button` is not pressed twice meanwhile.
+ */
 export async function attempt(work, { problem = byId("problem"), button } = {}) {
   if (button?.ariaDisabled === "true") return;
   show(problem);
@@ -52,7 +67,7 @@ export async function attempt(work, { problem = byId("problem"), button } = {}) 
   try {
     await work();
   } catch (error) {
-    show(problem, error.message);
+    show(problem, error.nodes ?? error.message);
     problem.scrollIntoView({ block: "nearest" });
   } finally {
     if (button) button.ariaDisabled = null;

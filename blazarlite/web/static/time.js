@@ -11,7 +11,7 @@ export const fromApi = (text) => new Date(`${text.slice(0, 19).replace(" ", "T")
 
 export const toApi = (date) => `${date.toISOString().slice(0, 19)}Z`;
 
-const FULL = new Intl.DateTimeFormat(undefined, {
+const PARTS = {
   weekday: "short",
   year: "numeric",
   month: "short",
@@ -20,10 +20,19 @@ const FULL = new Intl.DateTimeFormat(undefined, {
   minute: "2-digit",
   hourCycle: "h23",
   timeZoneName: "short",
-});
+};
+const FULL = new Intl.DateTimeFormat(undefined, PARTS);
+const EXACT = new Intl.DateTimeFormat(undefined, { ...PARTS, second: "2-digit" });
 
 /** From a Date or one of the API's. */
 export const shown = (date) => FULL.format(date instanceof Date ? date : fromApi(date));
+
+/** With its seconds, if it has any. */
+export const shownExactly = (date) => (date.getSeconds() ? EXACT : FULL).format(date);
+
+export const later = (date, seconds) => new Date(date.getTime() + seconds * 1000);
+
+export const secondsBetween = (start, end) => Math.round((end - start) / 1000);
 
 /** The value of a datetime-local input. */
 export const toInput = (date) =>

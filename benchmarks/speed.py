@@ -1,6 +1,7 @@
 """The speed targets: `python -m benchmarks.speed [SECTION ...]`, or `make bench`."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -121,6 +122,25 @@ def healing(postgres: str | None) -> Iterator[Figure]:
         )
 
 
+def commands(postgres: str | None) -> Iterator[Figure]:
+    """Whole commands, on a fleet so small that starting is nearly all that they do."""
+    with full_ledger(postgres, hosts=10) as ledger:
+        # As after an install, Python compiles each module only once.
+        ledger.client.server.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        for line in ("host list", "lease list", "calendar"):
+            runs = [cpu_and_wall_seconds(ledger.client, line) for _ in range(11)]
+            cpu, wall = map(median, zip(*runs, strict=True))
+            detail = f"median of 11; {milliseconds(wall)} by the clock"
+            yield Figure(f"blazarlite {line}, CPU time", cpu, "s", "under", 0.3, detail)
+
+
+def cpu_and_wall_seconds(client: Client, line: str) -> tuple[float, float]:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    wall = client.command(*line.split())
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall
+
+
 def blazar(postgres: str | None, python: str) -> Iterator[Figure]:
     with full_ledger(postgres) as ledger:
         for name, options, calls in (("as it is", [], 1), ("indexed", ["indexed"], 5)):
@@ -235,7 +255,8 @@ def seconds_until_active(client: Client, project: str, count: int, due: int) -> 
 
 
 SECTIONS = {
-    each.__name__: each for each in (create, scale, history, quotas, listing, starts, healing)
+    each.__name__: each
+    for each in (create, scale, history, quotas, listing, starts, healing, commands)
 }
 
 

@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import urllib.request
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
@@ -39,6 +40,16 @@ def _local_advice(error: Json) -> str:
     return f" In local time: {', '.join(advice)}." if advice else ""
 
 
+def _with_time_read(message: str, sent: Json) -> str:
+    """A refusal of `--start 09:00` says which 09:00 that was."""
+    field = message.partition(":")[0]
+    value = sent.get(field)
+    if isinstance(value, str) and value.endswith("+00:00"):
+        with suppress(ValueError, OverflowError):
+            return f"{message} (read as {times.local(value)})"
+    return message
+
+
 class Unavailable(Failure):
     """The server or its database is away, and may come back."""
 
@@ -71,7 +82,7 @@ class Client:
         self, method: str, path: str, body: Json | None = None, headers: Json | None = None
     ) -> Json:
         status, content = self._exchange(method, path, body, headers)
-        return {} if status == 204 else self._decoded(status, content)
+        return {} if status == 204 else self._decoded(status, content, body)
 
     def text(self, path: str) -> str:
         """A reply that is not JSON, such as CSV or iCalendar, with its line ends as they came."""
@@ -121,8 +132,10 @@ class Client:
             f"Cannot reach {self.url}: {cause}. Start `blazarlite serve`, or set BLAZARLITE_URL."
         )
 
-    def _decoded(self, status: int, content: bytes) -> Json:
+    def _decoded(self, status: int, content: bytes, sent: Json | None) -> Json:
         document = _document(content)
+        if status == 400 and document and sent and "error_message" in document:
+            document["error_message"] = _with_time_read(str(document["error_message"]), sent)
         if status >= 300 or document is None:
             raise self._failure(status, document)
         return _Reply(document)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from blazarlite.config import Settings
     from blazarlite.services.context import Context
 
+_FILE = click.Path(readable=False, path_type=Path)
 _PORT = click.IntRange(0, 65535)
 
 settings_options = options.together(
@@ -33,7 +34,7 @@ settings_options = options.together(
         "--config",
         envvar="BLAZARLITE_CONFIG",
         show_envvar=True,
-        type=Path,
+        type=_FILE,
         metavar="FILE",
         help="The settings, in TOML.",
     ),
@@ -147,7 +148,7 @@ def db_upgrade(settings: "Settings") -> None:
 
 @db.command("backup", epilog=example("db backup monday.db"))
 @with_settings
-@click.argument("file", type=Path)
+@click.argument("file", type=_FILE)
 def db_backup(settings: "Settings", file: Path) -> None:
     """Copy a SQLite database to a new file, safely even while it is served."""
     from blazarlite.store.database import Database
@@ -189,6 +190,3 @@ def _long_lived_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-COMMANDS = (serve, check, db, demo)

@@ -15,9 +15,11 @@ from blazarlite.testing import Sandbox
 PROJECTS = ("vision-lab", "speech-lab", "genomics", "climate", "platform")
 
 # Times are in hours from the start of the present hour.
-_FIRST, _LAST = -8 * 24, 20 * 24
+_FIRST, _LAST = -9 * 24, 16 * 24
 _NOTICE = 48
 _FAILURE = -5
+_GRID = 6
+"""Leases that start and end together share a tick, which makes the past quick to live."""
 
 _KINDS: dict[str, tuple[int, Json]] = {
     "a100": (4, {"vcpus": 96, "memory_mb": 786432, "resources.gpu": 8, "gpu_model": "A100"}),
@@ -73,13 +75,13 @@ class _Habit:
         chance = Random(self.name)
 
         def about(hours: float) -> int:
-            return round(hours * chance.uniform(0.5, 1.5))
+            return _GRID * max(round(hours * chance.uniform(0.5, 1.5) / _GRID), 1)
 
-        start = _FAILURE - about(self.hours / 4) if self.is_running else about(8)
+        start = -_GRID - about(self.hours / 4) if self.is_running else about(8)
         found = [(start, max(start, 0) + about(self.hours * 0.7))]
         while (start := found[-1][1] + about(self.hours * 0.6)) < _LAST:
             found.append((start, start + about(self.hours)))
-        while (end := found[0][0] - about(self.hours * 0.6)) > _FIRST + self.hours * 1.5:
+        while (end := found[0][0] - about(self.hours * 0.6)) > _FIRST + self.hours:
             found.insert(0, (end - about(self.hours), end))
         return found
 
@@ -120,11 +122,11 @@ class SampleFleet:
         self.box.tick()
 
     def _steps(self) -> Iterator[tuple[int, Callable[[], None]]]:
-        yield _FIRST - _NOTICE, self._set_up
+        yield 2 * _FIRST, self._set_up
         yield _FIRST, self._book_series
         yield _FAILURE, self._fail_host
         yield -1, self._plan_maintenance
-        due = {hour + offset for hour in range(-42, 0, 24) for offset in (0, 4)}
+        due = {hour + offset for hour in range(-42, 0, 24) for offset in (0, _GRID)}
         for habit in _HABITS:
             for number, (start, end) in enumerate(habit.windows(), 1):
                 yield min(start - _NOTICE, -2), partial(self._book, habit, number, start, end)
@@ -160,7 +162,7 @@ class SampleFleet:
             "rrule": "FREQ=DAILY;COUNT=12",
             "timezone": "UTC",
             "reservations": [_slots("arm", 1, 32, 64)],
-            **self._window(-42, -38),
+            **self._window(-42, -42 + _GRID),
         }
         expect(201, self.members[PROJECTS[0]].post("/v1/series", json=body))
 

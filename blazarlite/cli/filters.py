@@ -5,6 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import click
+
+from blazarlite.cli.options import Decorator
+
 
 def comparison(text: str) -> list[str]:
     match = re.fullmatch(r"\s*\$?([^=!<>]*[^=!<>\s])\s*(==|!=|<=|>=|[=<>])\s*([^=<>\s].*)", text)
@@ -12,6 +16,12 @@ def comparison(text: str) -> list[str]:
         raise ValueError(f"{text!r} is not a comparison such as rack=r1 or 'vcpus>=64'.")
     key, operator, value = match.groups()
     return ["==" if operator == "=" else operator, f"${key}", value.strip()]
+
+
+def where_option(purpose: str) -> Decorator:
+    return click.option(
+        "--where", type=comparison, multiple=True, metavar="KEY=VALUE", help=purpose
+    )
 
 
 def json_filter(text: str) -> list[Any]:

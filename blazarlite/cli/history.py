@@ -7,11 +7,12 @@ import click
 from blazarlite.cli import times
 from blazarlite.cli.client import Json, connect
 from blazarlite.cli.lease_lookup import find_lease
+from blazarlite.cli.leases import lease_argument
 from blazarlite.cli.output import example, json_option, print_json, print_table
 
 
 @click.command(epilog=example("lease history train"))
-@click.argument("reference", metavar="LEASE")
+@lease_argument
 @json_option
 def history(reference: str, as_json: bool) -> None:
     """Show who changed a lease, what and when."""

@@ -7,7 +7,7 @@ does, and refuses what could be read in two ways.
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice, zip_longest
@@ -31,9 +31,12 @@ class HostRow:
     fields: dict[str, Any]
 
 
-def read_hosts(source: Source) -> list[HostRow]:
+def read_hosts(source: Source, on_line: Callable[[int], None] = lambda _: None) -> list[HostRow]:
     is_json = source.name.lower().endswith(".json") or _JSON_START.match(source.text)
-    rows = list(_from_json(source) if is_json else _from_csv(source))
+    rows = []
+    for row in _from_json(source) if is_json else _from_csv(source):
+        on_line(row.line)
+        rows.append(row)
     if not rows:
         raise Failure(f"{source.name} has no hosts.")
     first_lines: dict[str, int] = {}

@@ -7,12 +7,13 @@ from typing import Any, BinaryIO
 
 import click
 
-from blazarlite.cli import options, times
-from blazarlite.cli.client import Client, Json, Refused, connect
-from blazarlite.cli.failure import Failure
-from blazarlite.cli.files import parse_json, read_source
+from blazarlite.cli import options, progress, times
+from blazarlite.cli.client import Client, Json, Refused, Unavailable, connect
+from blazarlite.cli.completion import host_names
+from blazarlite.cli.failure import ExitCode, Failure
+from blazarlite.cli.files import Source, parse_json, read_source
 from blazarlite.cli.host_fields import ADDRESS_PREFIX, RATIOS, RESOURCE_PREFIX, properties
-from blazarlite.cli.host_file import read_hosts
+from blazarlite.cli.host_file import HostRow, read_hosts
 from blazarlite.cli.output import (
     counted,
     example,
@@ -25,7 +26,7 @@ from blazarlite.cli.output import (
     size,
 )
 
-host_argument = click.argument("reference", metavar="HOST")
+host_argument = click.argument("reference", metavar="HOST", shell_complete=host_names)
 host_options = options.together(
     options.size_options,
     click.option(
@@ -91,13 +92,11 @@ def import_(file: BinaryIO, as_json: bool) -> None:
     property. FILE may be - for standard input.
     """
     source = read_source(file)
-    rows = read_hosts(source)
-    try:
-        result = connect().send("POST", "/os-hosts/bulk", {"hosts": [row.fields for row in rows]})
-    except Refused as error:
-        if about_one := re.fullmatch(r"hosts\[(\d+)\][.: ]*(.*)", str(error), re.DOTALL):
-            source.refuse(rows[int(about_one[1])].line, about_one[2])
-        raise
+    lines = len(source.text.splitlines())
+    with progress.showing(f"Reading {source.name}") as shown:
+        rows = read_hosts(source, lambda line: shown.report(f"Reading line {line:,} of {lines:,}"))
+        shown.report(f"Sending {len(rows):,} hosts; the server stores all or none")
+        result = _store(source, rows)
     if as_json:
         print_json(result)
         return
@@ -105,6 +104,22 @@ def import_(file: BinaryIO, as_json: bool) -> None:
     # Shows up a column that was meant to be booked, such as `gpu` for `resources.gpu`.
     if names := sorted({name for row in rows for name in properties(row.fields)}):
         say(f"Read as text properties: {', '.join(names)}.")
+
+
+def _store(source: Source, rows: Sequence[HostRow]) -> Json:
+    unknown = "All of the hosts may yet be stored, or none; it is safe to import them again."
+    try:
+        return connect().send("POST", "/os-hosts/bulk", {"hosts": [row.fields for row in rows]})
+    except Refused as error:
+        if about_one := re.fullmatch(r"hosts\[(\d+)\][.: ]*(.*)", str(error), re.DOTALL):
+            source.refuse(rows[int(about_one[1])].line, about_one[2])
+        raise
+    except Unavailable as error:
+        if error.code == ExitCode.TIMED_OUT:
+            raise Failure(f"{error} {unknown}", error.code) from error
+        raise
+    except KeyboardInterrupt:
+        raise Failure(f"Interrupted. {unknown}") from None
 
 
 @host.command("list", epilog=example("host list"))

@@ -2,9 +2,11 @@
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import urlencode
 
+from blazarlite.cli import times
 from blazarlite.cli.client import Client, Json, Refused, Unavailable
 from blazarlite.cli.failure import ExitCode, Failure
 
@@ -43,7 +45,9 @@ def query(**filters: str | None) -> str:
     return urlencode(given, errors="surrogateescape")
 
 
-def wait_for(client: Client, reference: str, wanted: str, timeout: float) -> Json:
+def wait_for(
+    client: Client, reference: str, wanted: str, timeout: float, report: Callable[[str], None]
+) -> Json:
     """Poll until the lease has the status, through any time that the server is away."""
     deadline = time.monotonic() + timeout
     pause = _FIRST_PAUSE_SECONDS
@@ -55,12 +59,14 @@ def wait_for(client: Client, reference: str, wanted: str, timeout: float) -> Jso
             lease = by_id(hurried, lease["id"]) if lease else find_lease(hurried, reference)
         except Unavailable as error:
             last_seen = str(error)
+            report(f"Still trying. {error}")
         else:
             if lease is None:
                 raise Failure(f"Lease {reference!r} was deleted.", ExitCode.LEASE_LOST)
             if _has_reached(lease, wanted):
                 return lease
             last_seen = f"It is {_standing(lease)}"
+            report(_outlook(lease, wanted))
         remaining = deadline - time.monotonic()
         if remaining <= 0:
             raise Failure(
@@ -86,6 +92,12 @@ def _has_reached(lease: Json, wanted: str) -> bool:
             ExitCode.LEASE_LOST,
         )
     return False
+
+
+def _outlook(lease: Json, wanted: str) -> str:
+    is_before_start = lease["status"] in ("PENDING", "STARTING") and wanted in LIFE[:3]
+    event, date = ("starts", "start_date") if is_before_start else ("ends", "end_date")
+    return f"{lease['name']} {event} {times.local(lease[date])}. It is {_standing(lease)}"
 
 
 def _standing(lease: Json) -> str:

@@ -7,16 +7,18 @@ from uuid import uuid4
 
 import click
 
-from blazarlite.cli import options, times
+from blazarlite.cli import options, progress, times
 from blazarlite.cli.client import Client, Json, connect
+from blazarlite.cli.completion import lease_names
 from blazarlite.cli.failure import Failure
+from blazarlite.cli.lazy import LazyCommands
 from blazarlite.cli.lease_lookup import STATUSES, find_lease, query, wait_for
 from blazarlite.cli.lease_output import print_lease, print_leases
 from blazarlite.cli.offers import range_options
 from blazarlite.cli.output import example, json_option, print_json, say
 from blazarlite.cli.reservations import ReservationOptions, file_option, reservation_options
 
-lease_argument = click.argument("reference", metavar="LEASE")
+lease_argument = click.argument("reference", metavar="LEASE", shell_complete=lease_names)
 status_choice = click.Choice(STATUSES, case_sensitive=False)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the outcome; store nothing.")
 filter_options = options.together(
@@ -34,7 +36,10 @@ def date_options(
 ) -> options.Decorator:
     return options.together(
         click.option(
-            "--start", type=time, metavar="TIME", help=f"{zone}, as in '2027-03-01 09:00'."
+            "--start",
+            type=time,
+            metavar="TIME",
+            help=f"{zone}: '2027-03-01 09:00', 'tomorrow 9am', +2h.",
         ),
         click.option("--end", type=time, metavar="TIME", help=f"{zone}, like --start."),
         click.option(
@@ -63,7 +68,12 @@ key_option = click.option(
 )
 
 
-@click.group(epilog=example("lease create train --for 2h --vcpus 8 --gpu 2", "lease wait train"))
+@click.group(
+    commands=LazyCommands(
+        {"export-ics": "calendar_export:export_ics", "history": "history:history"}
+    ),
+    epilog=example("lease create train --for 2h --vcpus 8 --gpu 2", "lease wait train"),
+)
 def lease() -> None:
     """Book capacity and manage bookings. LEASE is a name or an id."""
 
@@ -255,9 +265,10 @@ def wait(reference: str, status: str, timeout: float | None, as_json: bool) -> N
 
     Exits 4 on time-out, and 5 if the lease failed, is gone or is past that status.
     """
-    print_lease(
-        wait_for(connect(), reference, status, math.inf if timeout is None else timeout), as_json
-    )
+    client, seconds = connect(), math.inf if timeout is None else timeout
+    with progress.showing(f"Waiting for {reference} to be {status}.") as shown:
+        found = wait_for(client, reference, status, seconds, shown.report)
+    print_lease(found, as_json)
 
 
 @lease.command(epilog=example("lease delete train"))

@@ -1,54 +1,46 @@
 """The `blazarlite` command.
 
-Everything imported here must stay light. Commands that open the database import the server
-when they run, so that the others start quickly.
+A command's module is imported only when it is used, and the server only by the commands that
+open the database, so that the others start quickly.
 """
 
+import io
 import sys
 from collections.abc import Sequence
 
 import click
 
-from blazarlite.cli import (
-    calendar_export,
-    database,
-    history,
-    hosts,
-    leases,
-    maintenance,
-    moves,
-    notifications,
-    offers,
-    quotas,
-    series,
-    tokens,
-    usage,
-)
 from blazarlite.cli.failure import ExitCode, Failure
+from blazarlite.cli.lazy import LazyCommands
 from blazarlite.cli.output import example, printable
 from blazarlite.errors import BlazarliteError
 
-leases.lease.add_command(calendar_export.export_ics)
-leases.lease.add_command(history.history)
+_COMMANDS = {
+    "calendar": "calendar:calendar",
+    "check": "database:check",
+    "completion": "completion:completion",
+    "db": "database:db",
+    "demo": "database:demo",
+    "host": "hosts:host",
+    "lease": "leases:lease",
+    "maintenance": "maintenance:maintenance",
+    "move": "moves:move",
+    "notification": "notifications:notification",
+    "offer": "offers:offer",
+    "quota": "quotas:quota",
+    "series": "series:series",
+    "serve": "database:serve",
+    "token": "tokens:token",
+    "usage": "usage:usage",
+    "whoami": "tokens:whoami",
+}
 
 
 @click.group(
-    commands=[
-        hosts.host,
-        leases.lease,
-        offers.offer,
-        maintenance.maintenance,
-        moves.move,
-        quotas.quota,
-        series.series,
-        tokens.token,
-        tokens.whoami,
-        notifications.notification,
-        usage.usage,
-        *database.COMMANDS,
-    ],
+    commands=LazyCommands(_COMMANDS),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=example(
+        "demo --serve",
         "serve",
         "host add node-1 --vcpus 64 --memory 256G --gpu 4",
         "lease create train --for 2h --vcpus 8 --memory 32G --gpu 2",
@@ -58,12 +50,15 @@ leases.lease.add_command(history.history)
 def blazarlite() -> None:
     """Book compute ahead of time.
 
-    `serve`, `token`, `check` and `db` open the database. The others talk to the server at
-    BLAZARLITE_URL with BLAZARLITE_TOKEN, or else to the one last started here.
+    `serve`, `check`, `db` and `token` (unless --remote) open the database. The others talk to the
+    server at BLAZARLITE_URL with BLAZARLITE_TOKEN, or else to the one last started here.
     """
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name may hold letters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(blazarlite.main(arguments, "blazarlite", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

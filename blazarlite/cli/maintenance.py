@@ -8,6 +8,7 @@ import click
 
 from blazarlite.cli import filters, options, times
 from blazarlite.cli.client import Json, Refused, connect
+from blazarlite.cli.completion import host_names
 from blazarlite.cli.failure import Failure
 from blazarlite.cli.hosts import find_hosts
 from blazarlite.cli.output import counted, example, json_option, print_json, print_table, say
@@ -34,14 +35,8 @@ def maintenance() -> None:
         "maintenance create --where rack=r1 --for 1d --force --dry-run",
     )
 )
-@click.argument("references", metavar="[HOST]...", nargs=-1)
-@click.option(
-    "--where",
-    type=filters.comparison,
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="In place of HOST: the hosts that match. Repeatable.",
-)
+@click.argument("references", metavar="[HOST]...", nargs=-1, shell_complete=host_names)
+@filters.where_option("In place of HOST: the hosts that match. Repeatable.")
 @click.option(
     "--start", type=times.moment, default=times.NOW, metavar="TIME", help="Now unless given."
 )

@@ -6,6 +6,7 @@ import click
 
 from blazarlite.cli import options
 from blazarlite.cli.client import Json, connect
+from blazarlite.cli.completion import host_names, lease_names
 from blazarlite.cli.failure import Failure
 from blazarlite.cli.hosts import find_hosts
 from blazarlite.cli.lease_lookup import find_lease
@@ -20,9 +21,22 @@ def move() -> None:
 
 
 @move.command(epilog=example("move create train --from node-1 --to node-2"))
-@click.argument("reference", metavar="LEASE")
-@click.option("--from", "source", required=True, metavar="HOST", help="The host to leave.")
-@click.option("--to", "target", metavar="HOST", help="The planner's choice unless given.")
+@click.argument("reference", metavar="LEASE", shell_complete=lease_names)
+@click.option(
+    "--from",
+    "source",
+    required=True,
+    metavar="HOST",
+    shell_complete=host_names,
+    help="The host to leave.",
+)
+@click.option(
+    "--to",
+    "target",
+    metavar="HOST",
+    shell_complete=host_names,
+    help="The planner's choice unless given.",
+)
 @click.option("--reservation", metavar="ID", help="Which one, if the lease has several there.")
 @click.option("--dry-run", is_flag=True, help="Show where it would go, and change nothing.")
 @json_option

@@ -11,7 +11,7 @@ from blazarlite.cli import options
 from blazarlite.cli.client import Json
 from blazarlite.cli.failure import Failure
 from blazarlite.cli.files import parse_json, read_source
-from blazarlite.cli.filters import all_of, comparison, json_filter
+from blazarlite.cli.filters import all_of, json_filter, where_option
 from blazarlite.cli.host_fields import RESOURCE_PREFIX
 from blazarlite.cli.placement_rules import RuleOptions, rule_options
 
@@ -45,13 +45,7 @@ reservation_options = options.together(
         help="All slots on one host, one on each, or anywhere.",
     ),
     click.option("--hosts", type=_host_range, metavar="N|MIN:MAX", help="Whole hosts, not slots."),
-    click.option(
-        "--where",
-        type=comparison,
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="Only hosts that match; also != < <= > >=. Repeatable.",
-    ),
+    where_option("Only hosts that match; also != < <= > >=. Repeatable."),
     click.option(
         "--filter",
         "filters",

@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from blazarlite.cli import leases, times
+from blazarlite.cli import leases, options, times
 from blazarlite.cli.client import Client, Json, connect
+from blazarlite.cli.completion import series_names
 from blazarlite.cli.failure import ExitCode, Failure
 from blazarlite.cli.lease_lookup import by_id, only_one, query
 from blazarlite.cli.lease_output import status_text
@@ -22,7 +23,7 @@ from blazarlite.cli.output import (
 )
 from blazarlite.cli.reservations import ReservationOptions, file_option, reservation_options
 
-series_argument = click.argument("reference", metavar="SERIES")
+series_argument = click.argument("reference", metavar="SERIES", shell_complete=series_names)
 _EXAMPLE = (
     "series create standup --start '2027-03-01 09:00' --for 2h --gpu 1 \\\n"
     "    --rrule 'FREQ=WEEKLY;BYDAY=MO;COUNT=10' --timezone Europe/Berlin"
@@ -36,7 +37,7 @@ def series() -> None:
 
 @series.command(epilog=example(_EXAMPLE))
 @click.argument("name", required=False)
-@leases.date_options(times.wall_clock, "In --timezone")
+@leases.date_options(str, "In --timezone")
 @click.option("--rrule", metavar="RULE", help="An RFC 5545 rule, with COUNT or UNTIL.")
 @click.option(
     "--timezone", metavar="ZONE", help="Such as Europe/Berlin; by default, the local one."
@@ -83,6 +84,11 @@ def create(
         raise click.UsageError("Say how it repeats, as in --rrule 'FREQ=WEEKLY;COUNT=10'.")
     if "timezone" not in body:
         body["timezone"] = _local_zone()
+    typed = options.given(start_date=start, end_date=end, before_end_date=before_end)
+    try:
+        body |= {key: times.wall_clock(text, _zone(body)) for key, text in typed.items()}
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
     reply = connect().post_once(leases.path_for("/series", dry_run), body, key or str(uuid4()))
     if dry_run and not as_json:
         say("Dry run: nothing was stored. The series would be:")
@@ -184,7 +190,11 @@ def _window(occurrence: Json, found: Json) -> list[str]:
 
 
 def _in_zone(date: str, found: Json) -> str:
+    return times.local(date, _zone(found))
+
+
+def _zone(found: Json) -> ZoneInfo | None:
     try:
-        return times.local(date, ZoneInfo(found["timezone"]))
-    except (LookupError, ValueError):  # The server may know newer zones.
-        return times.local(date)
+        return ZoneInfo(str(found["timezone"]))
+    except (LookupError, ValueError, OSError):  # The server may know newer zones.
+        return None

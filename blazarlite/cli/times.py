@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 
+from blazarlite.cli import typed_times
+
 NOW = "now"
 """Sent as it is, because only the server's clock counts."""
 
@@ -34,33 +36,40 @@ def moment(text: str) -> str:
     """A typed time, local unless it has an offset, as the API takes it."""
     if text.strip().lower() == NOW:
         return NOW
+    typed = _from_now(text) or typed_times.read(text)
     try:
-        typed = datetime.fromisoformat(text.strip())
         before, after = (typed.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
     except (ValueError, OverflowError) as error:
-        raise _not_a_time(text) from error
+        raise typed_times.not_a_time(text) from error
     if before.year > _LAST_YEAR:
         raise ValueError(f"{text!r} is too far away.")
     if before != after:
         raise ValueError(
             f"The clocks change at {text!r}, which is skipped or comes twice;"
-            f" add an offset, as in {typed.astimezone().isoformat(' ', 'minutes')!r}."
+            f" add an offset, as in {typed.astimezone(typed.tzinfo).isoformat(' ', 'minutes')!r}."
         )
     return before.isoformat(timespec="seconds")
 
 
-def wall_clock(text: str) -> str:
-    """A typed time that gets no offset, for the server to read in a named zone."""
+def wall_clock(text: str, zone: tzinfo | None) -> str:
+    """A typed time that gets no offset, for the server to read in that zone."""
     if text.strip().lower() == NOW:
         return NOW
-    try:
-        return datetime.fromisoformat(text.strip()).isoformat(timespec="seconds")
-    except ValueError as error:
-        raise _not_a_time(text) from error
+    return (_from_now(text) or typed_times.read(text, zone)).isoformat(timespec="seconds")
 
 
-def _not_a_time(text: str) -> ValueError:
-    return ValueError(f"{text!r} is not a time such as '2027-03-01 09:00' or 'now'.")
+def _from_now(text: str) -> datetime | None:
+    """`+2h` or `in 2h`, and `-2h` or `2h ago`."""
+    spelled = text.strip().lower()
+    for sign, pattern in ((1, r"(?:\+|in )(.+)"), (-1, r"-(.+)"), (-1, r"(.+) ago")):
+        if match := re.fullmatch(pattern, spelled):
+            return from_api(NOW) + timedelta(seconds=sign * duration(match[1]))
+    return None
+
+
+def start_of_today() -> str:
+    """Even where the clocks skip or repeat midnight."""
+    return typed_times.read("today").astimezone(UTC).isoformat()
 
 
 def from_api(date: str) -> datetime:

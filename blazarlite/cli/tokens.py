@@ -64,7 +64,7 @@ def _expiry(text: str) -> Json:
     """A duration is left to the server's clock."""
     with suppress(ValueError):
         return {"duration_seconds": times.duration(text)}
-    if "-" not in text[1:]:
+    if text.strip().isdigit():
         raise ValueError(f"{text!r} is not a duration such as 90d or a time such as 2027-03-01.")
     return {"expires_at": times.moment(text)}
 

@@ -1,5 +1,7 @@
+import shlex
 import subprocess
 import sys
+from itertools import takewhile
 
 import click
 import pytest
@@ -21,17 +23,54 @@ def test_every_help_has_an_example_of_its_command(run, line):
     assert f"blazarlite{line}" in result.out.partition("Example:")[2]
 
 
+def examples(command):
+    for line in command.epilog.replace("\\\n", " ").splitlines()[2:]:
+        yield list(takewhile(lambda word: word not in ("&&", ">"), shlex.split(line)))
+
+
+def find(words):
+    """The command that the words name, and the words that are left."""
+    command = blazarlite
+    while isinstance(command, click.Group) and words:
+        command, words = command.commands[words[0]], words[1:]
+    return command, words
+
+
+@pytest.mark.parametrize("line", list(command_lines()))
+def test_every_example_parses(line, tmp_path):
+    for name in ("hosts.csv", "cluster.json"):
+        (tmp_path / name).touch()
+    for program, *words in examples(find(line.split())[0]):
+        command, arguments = find(words)
+        assert program == "blazarlite"
+        assert not isinstance(command, click.Group)
+        command.make_context(command.name, arguments).close()
+
+
+def modules_after(script):
+    script = f"import sys\nfrom blazarlite.cli.main import *\n{script}\nprint(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
 def test_the_server_is_not_imported():
-    script = "import sys, blazarlite.cli.main; print(*sys.modules)"
-    modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert "blazarlite.cli.leases" in modules
+    modules = modules_after(
+        "[[*getattr(each, 'commands', {}).values()] for each in blazarlite.commands.values()]"
+    )
+    assert {"blazarlite.cli.history", "blazarlite.cli.calendar"} <= modules
     assert not modules & {"flask", "sqlalchemy", "numpy", "gunicorn", "blazarlite.services"}
+
+
+def test_a_command_imports_no_other():
+    modules = modules_after("main(['host', 'list', '--help'])")
+    assert "blazarlite.cli.hosts" in modules
+    assert not modules & {"blazarlite.cli.leases", "blazarlite.cli.database"}
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("lease craete", "No such command"),
+        ("calender", "No such command"),
         ("lease create --for 1h --vcpus 1", "NAME"),
         ("lease create a --vcpus 1", "--for or --end"),
         ("lease create a --for 1h", "Say what to book"),
@@ -62,6 +101,11 @@ def test_the_server_is_not_imported():
         ("host set n1 --property rack", "KEY=VALUE"),
         ("host import absent.csv", "No such file"),
         ("serve --port 70000", "--port"),
+        ("demo --port 8080", "with --serve"),
+        ("calendar --day --for 2h", "only one of"),
+        ("calendar --page 0", "--page"),
+        ("completion tcsh", "'bash', 'zsh', 'fish'"),
+        ("series create a --gpu 1 --for 1h --rrule R --timezone UTC --start 9", "not a time"),
     ],
 )
 def test_wrong_usage_is_one_line_and_exit_2(run, line, cause):

@@ -1,6 +1,6 @@
 // How each kind of entry looks, and the legend that says so.
 
-import { area, rect } from "./calendar-scale.js";
+import { rect } from "./calendar-scale.js";
 import { me } from "./api.js";
 import { counted, el, svg } from "./dom.js";
 import { shown } from "./time.js";
@@ -21,7 +21,7 @@ const LOOKS = {
   failed: ["Failed"],
 };
 const BY_STATUS = { PENDING: "pending", ACTIVE: "active", TERMINATED: "ended", ERROR: "error" };
-const LETTER_WIDTH = 6.6;
+const LETTER_WIDTH = 7;
 
 export const percent = (share) => `${Math.ceil(Math.round(share * 1000) / 10)}%`;
 export const peak = (spans) => Math.max(...spans.map(({ share }) => share));
@@ -54,7 +54,7 @@ export function bar(scale, entry, top, height) {
   const [label, title, more] = wordsOf(entry, look);
   const left = Math.min(scale.x(entry.start), scale.width - 3);
   const width = Math.max(3, scale.x(entry.end) - left - 1);
-  const letters = height >= 14 ? Math.floor((width - 6) / LETTER_WIDTH) : 0;
+  const letters = height >= 14 ? Math.floor((width - 8) / LETTER_WIDTH) : 0;
   const attributes = entry.lease
     ? { href: `/ui/leases/${entry.lease.id}`, "data-key": `${entry.lease.id} ${entry.start}` }
     : { role: "img" };
@@ -63,7 +63,6 @@ export function bar(scale, entry, top, height) {
     { class: `bar ${look}`, "data-look": look, ...attributes },
     svg("title", {}, [title, more, during(entry)].filter(Boolean).join("\n")),
     rect("box", left + 0.5, top + 0.5, width - 1, height - 1),
-    entry.parts && area("taken", scale, entry.parts, top, height),
     // An inner picture clips the text, whose width is only guessed.
     letters >= (entry.lease ? 1 : LOOKS[look][0].length) &&
       svg(

@@ -8,7 +8,7 @@ import { badge, counted, el, svg } from "./dom.js";
 
 const ROW = 40;
 const MARGIN = 4;
-const GAUGE = 12;
+const GAUGE = 10;
 
 const closesHost = ({ kind }) => kind === "maintenance" || kind === "cleaning";
 

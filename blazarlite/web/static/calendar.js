@@ -76,7 +76,8 @@ function draw() {
   drawnWidth = byId("axis").clientWidth;
   const scale = scaleOf(period, drawnWidth);
   show(byId("axis"), axis(scale));
-  show(byId("capacity"), capacityRows(scale, free, hosts.some(({ size }) => size.gpu)));
+  const hasHosts = hosts.length > 0 || free.some((span) => span.free.vcpus);
+  show(byId("capacity"), hasHosts && capacityRows(scale, free, hosts.some(({ size }) => size.gpu)));
   show(byId("rows-title"), areHidden ? "Your leases" : "Hosts");
   keepingFocus(() =>
     show(
@@ -89,6 +90,7 @@ function draw() {
   );
   show(byId("legend"), legend(rows));
   byId("help").hidden = !rows.querySelector(".choosable");
+  show(byId("hint"), !byId("help").hidden && "Drag over free time to book it");
   showPagers(calendar);
 }
 

@@ -19,7 +19,7 @@ from sqlalchemy import event
 
 from benchmarks import workload
 from benchmarks.client import BenchmarkFailed, Client, seconds_until
-from benchmarks.ledgers import Ledger, database_option, full_ledger
+from benchmarks.ledgers import Ledger, database_option, empty_server, full_ledger
 from benchmarks.report import Figure, milliseconds, report
 from benchmarks.seeding import seed
 from benchmarks.workload import HOUR, Request, flavor
@@ -29,6 +29,7 @@ from blazarlite.config import Settings
 ROUNDS = 300
 WARM_UP_ROUNDS = 20
 BLAZAR_PICKING = Path(__file__).with_name("blazar_picking.py")
+SAMPLE_HOSTS = Path(__file__).parents[1] / "config" / "hosts.csv"
 
 LIMITS = {
     "max_duration_hours": 168,
@@ -124,11 +125,14 @@ def healing(postgres: str | None) -> Iterator[Figure]:
 
 def commands(postgres: str | None) -> Iterator[Figure]:
     """Whole commands, on a fleet so small that starting is nearly all that they do."""
-    with full_ledger(postgres, hosts=10) as ledger:
+    with empty_server(postgres) as server, server:
         # As after an install, Python compiles each module only once.
-        ledger.client.server.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        server.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        client = Client(server)
+        client.command("host", "import", SAMPLE_HOSTS)
+        client.command("lease", "create", "train", "--for", "2h", "--gpu", "2")
         for line in ("host list", "lease list", "calendar"):
-            runs = [cpu_and_wall_seconds(ledger.client, line) for _ in range(11)]
+            runs = [cpu_and_wall_seconds(client, line) for _ in range(11)]
             cpu, wall = map(median, zip(*runs, strict=True))
             detail = f"median of 11; {milliseconds(wall)} by the clock"
             yield Figure(f"blazarlite {line}, CPU time", cpu, "s", "under", 0.3, detail)

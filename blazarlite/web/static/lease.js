@@ -1,0 +1,104 @@
+// One lease, kept up to date.
+
+import { get, latestOnly } from "./api.js";
+import { attempt, byId, el, empty, show, update } from "./dom.js";
+import * as actions from "./lease-actions.js";
+import { eventItems, historyItems } from "./lease-history.js";
+import { reservationCards } from "./lease-reservations.js";
+import { hasStarted, isChanging, isOver, statusBadges, statusWords } from "./lease-status.js";
+import { fromApi, secondsBetween, shownExactly, zone } from "./time.js";
+import { duration, plain } from "./words.js";
+
+const CHANGING_MS = 1000;
+const RESTING_MS = 10_000;
+const ABSENT = {
+  NotFound: "There is no such lease. It may have been deleted.",
+  Forbidden: "This lease belongs to another project.",
+};
+/** When each action is offered, and what is said once it is done. */
+const ACTIONS = {
+  extend: [(lease) => !isOver(lease), "The end is changed."],
+  reschedule: [(lease) => !hasStarted(lease), "The lease is rescheduled."],
+  resize: [(lease) => !isOver(lease), "The lease is resized."],
+  rename: [() => true, "The lease is renamed."],
+  end: [(lease) => hasStarted(lease) && !isOver(lease), "The lease was ended."],
+  remove: [() => true],
+};
+
+const path = `/leases/${encodeURIComponent(byId("lease").dataset.id)}`;
+const load = latestOnly(() => Promise.all([get(path), get(`${path}/history`)]));
+const buttons = document.querySelectorAll("[data-action]");
+let lease;
+let timer;
+
+function facts() {
+  const [start, end] = [lease.start_date, lease.end_date].map(fromApi);
+  return Object.entries({
+    Start: shownExactly(start),
+    End: shownExactly(end),
+    Length: duration(secondsBetween(start, end)),
+    "Booked by": `${lease.user_id} in ${lease.project_id}`,
+    Id: el("code", {}, lease.id),
+    Series: lease.series_id && el("code", {}, lease.series_id),
+  }).map(([term, value]) => value && el("div", {}, el("dt", {}, term), el("dd", {}, value)));
+}
+
+function draw(history) {
+  document.title = `${lease.name} · blazarlite`;
+  update(byId("title"), lease.name);
+  update(byId("status"), statusBadges(lease));
+  update(byId("standing"), statusWords(lease));
+  update(byId("reason"), lease.status_reason && plain(lease.status_reason));
+  update(byId("facts"), facts());
+  update(byId("reservations"), reservationCards(lease));
+  update(byId("events"), eventItems(lease));
+  update(byId("history"), historyItems(lease, history));
+  for (const button of buttons) {
+    const [isOffered] = ACTIONS[button.dataset.action];
+    if (!isOffered(lease) && button === document.activeElement) byId("title").focus();
+    button.hidden = !isOffered(lease);
+  }
+  byId("lease").hidden = false;
+}
+
+function showAbsence(words) {
+  const link = el("a", { href: "/ui/leases" }, "See your leases");
+  show(byId("absent"), el("h1", {}, "No lease to show"), empty(words, " ", link, "."));
+  byId("lease").hidden = true;
+}
+
+async function follow() {
+  clearTimeout(timer);
+  try {
+    const [reply, { history }] = await load();
+    lease = reply.lease;
+    draw(history);
+    update(byId("stale"));
+  } catch (error) {
+    const absence = ABSENT[error.document?.error_name];
+    if (absence) return showAbsence(absence);
+    update(byId("stale"), `This page is not up to date. ${error.message}`);
+  }
+  if (!document.hidden)
+    timer = setTimeout(follow, lease && isChanging(lease) ? CHANGING_MS : RESTING_MS);
+}
+
+async function act(name) {
+  show(byId("notice"));
+  if (!(await actions[name](lease))) return;
+  if (name === "remove") {
+    sessionStorage.setItem("notice", `${lease.name} was deleted.`);
+    location.assign("/ui/leases");
+    return;
+  }
+  show(byId("notice"), ACTIONS[name][1]);
+  // Not awaited, as a later load would leave this one unanswered.
+  follow();
+}
+
+for (const button of buttons) {
+  button.addEventListener("click", () => attempt(() => act(button.dataset.action), { button }));
+}
+document.addEventListener("visibilitychange", () => document.hidden || follow());
+byId("zone").textContent = zone;
+follow();

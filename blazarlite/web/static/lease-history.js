@@ -1,0 +1,85 @@
+// What is due to happen to a lease, and what has.
+
+import { badge, el } from "./dom.js";
+import { fromApi, shown, shownExactly } from "./time.js";
+import { capitalised, figure, resource } from "./words.js";
+
+const EVENTS = { start_lease: "Start", before_end_lease: "Notice of the end", end_lease: "End" };
+const PROGRESS = {
+  UNDONE: ["pending", "To come"],
+  IN_PROGRESS: ["starting", "Under way"],
+  DONE: ["active", "Done"],
+  ERROR: ["error", "Failed"],
+};
+const ACTIONS = {
+  created: "Booked",
+  updated: "Changed",
+  ending: "Began to end",
+  error: "Failed to start",
+  healed: "Given replacement hosts",
+  degraded: "Lost hosts",
+  rearranged: "Moved to make room",
+  drained: "Moved for maintenance",
+};
+const FIELDS = {
+  name: "Name",
+  start_date: "Start",
+  end_date: "End",
+  before_end_date: "Notice of the end",
+  amount: "Instances",
+  min: "Fewest hosts",
+  max: "Most hosts",
+  resources: "Other resources",
+};
+
+const entry = (title, time, details = []) =>
+  el(
+    "li",
+    {},
+    el("div", { class: "heading" }, title),
+    el("div", { class: "muted" }, time),
+    details.filter(Boolean).map((line) => el("div", {}, line)),
+  );
+
+export const eventItems = (lease) =>
+  lease.events.map(({ event_type: kind, time, status }) =>
+    entry([el("b", {}, EVENTS[kind]), badge(...PROGRESS[status])], shown(time)),
+  );
+
+function change({ field, old, new: value }, isSingle) {
+  const [, index, name] = field.match(/^(?:reservations\[(\d+)\]\.)?(.*)$/);
+  const text = (value) => {
+    if (value === null || value === "") return "none";
+    if (name.endsWith("_date")) return shownExactly(fromApi(value));
+    if (name === "resources") {
+      return (
+        Object.entries(value)
+          .map(([key, count]) => `${count} ${key}`)
+          .join(", ") || "none"
+      );
+    }
+    if (typeof value === "number") return figure(name, value);
+    return typeof value === "string" ? value : JSON.stringify(value);
+  };
+  const where = index && !isSingle ? ` of reservation ${Number(index) + 1}` : "";
+  return `${FIELDS[name] ?? resource(name).label}${where}: ${text(old)} → ${text(value)}`;
+}
+
+function hosts(verb, held) {
+  const names = held.map(({ name, slots }) => (slots > 1 ? `${name} (×${slots})` : name));
+  return held.length > 0 && `${verb} ${names.join(", ")}`;
+}
+
+/** The latest first. */
+export const historyItems = (lease, history) =>
+  history.toReversed().map((each) => {
+    const action = ACTIONS[each.action] ?? capitalised(each.action.replace("_", " "));
+    const title = el("span", {}, el("b", {}, action), each.project_id && ` by ${each.user_id}`);
+    return entry(title, shown(each.time), [
+      ...each.changes.map((changed) => change(changed, lease.reservations.length === 1)),
+      hosts("Gave up", each.removed),
+      hosts("Gained", each.added),
+      each.effective_date && `With effect from ${shown(each.effective_date)}`,
+      each.reason,
+    ]);
+  });

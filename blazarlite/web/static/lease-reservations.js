@@ -1,0 +1,84 @@
+// A lease's reservations, with the hosts that they hold.
+
+import { counted, el, table } from "./dom.js";
+import { isOver } from "./lease-status.js";
+import { shown } from "./time.js";
+import { described, filterWords, isWhole, resource } from "./words.js";
+
+function rules(reservation) {
+  const { affinity, standby, spread_by, pack_by, role, pinned, tags } = reservation;
+  const filters = [reservation.resource_properties, reservation.hypervisor_properties]
+    .map((text) => JSON.parse(text.trim() || "[]"))
+    .filter((filter) => filter?.length);
+  return [
+    filters.map((filter) => `Where ${filterWords(filter)}`),
+    affinity !== null && (affinity ? "Together, on one host" : "Apart, one on each host"),
+    spread_by && `Each in a different ${spread_by}`,
+    pack_by && `All in the same ${pack_by}`,
+    standby && `${standby} on standby`,
+    role && `Role: ${role}`,
+    tags.map((tag) => `Tag: ${tag}`),
+    pinned && "Pinned to its hosts",
+  ]
+    .flat()
+    .filter(Boolean);
+}
+
+function hostTable(reservation, number) {
+  const whole = isWhole(reservation);
+  const lines = (texts) => texts.filter(Boolean).map((text) => el("div", {}, text));
+  const devices = new Set(reservation.hosts.flatMap((host) => Object.keys(host.devices ?? {})));
+  const columns = [
+    ["Host", (host) => [el("b", {}, host.name)]],
+    ["Holds", (host) => [whole ? "The whole host" : counted(host.slots, "instance")]],
+    ...[...devices].map((name) => [
+      `${resource(name).one} numbers`,
+      (host) => lines([host.devices?.[name]?.join(", ")]),
+    ]),
+    [
+      "Addresses",
+      (host) =>
+        Object.entries(host.addresses ?? {}).map(([network, address]) =>
+          el("div", {}, el("span", { class: "muted" }, `${network} `), el("code", {}, address)),
+        ),
+    ],
+    [
+      "Notes",
+      ({ standby, moving_in, until }) =>
+        lines([
+          standby && (whole ? "On standby" : `${standby} on standby`),
+          moving_in && `${whole ? "Work is" : counted(moving_in, "instance")} moving here`,
+          until && `Held until ${shown(until)}, when maintenance begins`,
+        ]),
+    ],
+  ].filter(([, cell]) => reservation.hosts.some((host) => cell(host).length));
+  return table(
+    `Hosts of reservation ${number}`,
+    columns.map(([heading]) => heading),
+    reservation.hosts.map((host) => columns.map(([, cell]) => cell(host))),
+  );
+}
+
+const MISSING =
+  "It has less than was booked, because a host failed or goes into maintenance and nothing could" +
+  " replace it. Room that comes free goes to it before any new booking.";
+const CHANGED =
+  "A host was replaced while the lease was running. Work on the old host was not moved for you.";
+
+export const reservationCards = (lease) =>
+  lease.reservations.map((reservation, index) => {
+    const chips = rules(reservation).map((rule) => el("li", {}, rule));
+    const number = lease.reservations.length > 1 && `Reservation ${index + 1}: `;
+    const none = isOver(lease) ? "It holds no hosts any more." : "It holds no hosts at present.";
+    return el(
+      "section",
+      { class: "card stack blocks" },
+      el("h2", {}, number, described(reservation)),
+      chips.length > 0 && el("ul", { class: "chips" }, chips),
+      reservation.missing_resources && el("p", { class: "warning" }, MISSING),
+      reservation.resources_changed && el("p", { class: "warning" }, CHANGED),
+      reservation.hosts.length
+        ? hostTable(reservation, index + 1)
+        : el("p", { class: "muted" }, none),
+    );
+  });

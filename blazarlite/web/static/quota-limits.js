@@ -1,0 +1,119 @@
+// A project's limits, and how much of each is used.
+
+import { me } from "./api.js";
+import { counted, el, empty } from "./dom.js";
+import { fromApi } from "./time.js";
+import { amounts, duration, figure, hoursOf, inUsualOrder, resource } from "./words.js";
+
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
+const NO_USE = { leases: 0, concurrent: {}, peak: {}, budget_hours: {} };
+
+function meter(label, name, used, most, note) {
+  const text = `${figure(name, used)} of ${figure(name, most)}`;
+  const state = used > most ? "over" : used >= most * 0.9 ? "nearly" : "";
+  const warning =
+    used > most ? "Over the limit" : used === most && (most ? "Used up" : "Not allowed");
+  return el(
+    "div",
+    { class: `gauge ${state}` },
+    el("div", { class: "heading" }, el("b", {}, label), el("span", {}, text)),
+    el("meter", {
+      max: most || 1,
+      value: most ? used : 1,
+      "aria-label": label,
+      "aria-valuetext": text,
+    }),
+    el("small", { class: "muted" }, [warning, note].filter(Boolean).join(". ")),
+  );
+}
+
+const group = (title, gauges) =>
+  gauges.length > 0 && [el("h3", {}, title), el("div", { class: "gauges" }, gauges)];
+
+function budgetTitle({ budget_period: period }, { period_end: end }) {
+  if (period === "total") return "Hours in all, used or booked";
+  return `Hours this ${period}, used or booked${end ? ` (renewed on ${DAY.format(fromApi(end))}, UTC)` : ""}`;
+}
+
+function gauges(limits, use) {
+  const each = (most, draw) =>
+    inUsualOrder(Object.keys(most)).map((name) => draw(name, most[name]));
+  const leases =
+    limits.max_leases === null
+      ? []
+      : [meter("Unfinished leases", "", use.leases, limits.max_leases)];
+  const atOnce = each(limits.concurrent, (name, most) => {
+    const held = `${figure(name, use.concurrent[name] ?? 0)} held now`;
+    return meter(resource(name).label, name, use.peak[name] ?? 0, most, held);
+  });
+  const hours = each(limits.budget_hours, (name, most) =>
+    meter(hoursOf(name), name, use.budget_hours[name] ?? 0, most),
+  );
+  return [
+    group("At once, at the busiest time from now on", [...atOnce, ...leases]),
+    group(budgetTitle(limits, use), hours),
+  ];
+}
+
+function timeLimits({ max_duration_hours: hours, max_advance_days: days }) {
+  const chips = [
+    hours !== null && `A lease lasts ${duration(hours * 3600)} at most`,
+    days !== null && `A lease starts within ${counted(days, "day")}`,
+  ].filter(Boolean);
+  return (
+    chips.length > 0 &&
+    el(
+      "ul",
+      { class: "chips" },
+      chips.map((text) => el("li", {}, text)),
+    )
+  );
+}
+
+function userLimits({ per_user: limits, use_by_user: uses, project_id: project }) {
+  const byUser = new Map(Object.entries(uses));
+  const isOwn = project === me.project;
+  const users = new Set([...(isOwn ? [me.user] : []), ...byUser.keys()]);
+  const ofUser = (user, index) =>
+    el(
+      "details",
+      { open: index === 0 },
+      el("summary", {}, user, isOwn && user === me.user && " (you)"),
+      el("div", { class: "stack" }, gauges(limits, byUser.get(user) ?? NO_USE)),
+    );
+  const unused = gauges(limits, NO_USE);
+  return [timeLimits(limits), users.size && unused.some(Boolean) ? [...users].map(ofUser) : unused];
+}
+
+const card = (title, ...parts) =>
+  el("section", { class: "card stack", "aria-label": title }, el("h2", {}, title), parts);
+
+function unlimited({ use }) {
+  const held = amounts(use.concurrent) || "nothing";
+  const next = me.isAdmin && [
+    " To set limits, run ",
+    el("code", {}, "blazarlite quota set PROJECT"),
+    ".",
+  ];
+  return empty(`The project as a whole has no limits. It holds ${held} now.`, next);
+}
+
+export function limitCards(quota) {
+  const limits = [timeLimits(quota), gauges(quota, quota.use ?? NO_USE)]
+    .flat(Infinity)
+    .filter(Boolean);
+  const notes = [
+    quota.source === "_default" &&
+      "These are the limits of every project that has none of its own.",
+    me.isAdmin ? "What an admin books is exempt." : "An admin can raise them.",
+  ];
+  return [
+    card(
+      `Limits of ${quota.project_id}`,
+      limits.length
+        ? [limits, el("p", { class: "muted" }, notes.filter(Boolean).join(" "))]
+        : unlimited({ use: quota.use ?? NO_USE }),
+    ),
+    quota.per_user && card("Limits of each user", userLimits(quota)),
+  ];
+}

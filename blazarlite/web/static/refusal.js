@@ -1,0 +1,86 @@
+// Why the API said no, and what to do about it.
+
+import { Refused } from "./api.js";
+import { counted, el } from "./dom.js";
+import { fromApi, shown } from "./time.js";
+import { amount, figure, hoursOf, plain, resource } from "./words.js";
+
+const STAGES = new Map([
+  ["usable", "In service"],
+  ["properties", "Matching the filters"],
+  ["spread_by", "With the property to spread by"],
+  ["pack_by", "With the property to pack by"],
+  ["size", "Large enough"],
+  ["quota", "Within the quota"],
+  ["held", "Running this lease"],
+  ["hosts", "Not taken"],
+]);
+
+/**
+ * Runs `work`. A refusal is thrown on with the nodes that `attempt` shows, among them what `offer`
+ * makes of its explanation.
+ */
+export async function explained(work, offer = () => null) {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof Refused) error.nodes = refusal(error.document, offer);
+    throw error;
+  }
+}
+
+export const offerButton = (text, onclick) =>
+  el("button", { type: "button", class: "primary", onclick }, text);
+
+function refusal({ error_message: message, explanation, quota }, offer) {
+  const titled = (title, ...parts) => el("div", { class: "stack" }, el("h3", {}, title), parts);
+  if (quota) {
+    const href = `/ui/quota?${new URLSearchParams({ project: quota.project_id })}`;
+    const link = el("a", { href }, "See the quota and its use");
+    return titled("Over the quota", el("p", {}, overQuota(quota)), el("p", {}, link));
+  }
+  if (!explanation) return plain(message);
+  return titled("No room", el("p", {}, plain(message)), offer(explanation), stages(explanation));
+}
+
+function stages({ stages }) {
+  const untilNone = stages.filter((_, index) => stages[index - 1]?.hosts_left !== 0);
+  const row = ({ stage, hosts_left: left }) =>
+    el(
+      "li",
+      {},
+      el(
+        "span",
+        {},
+        STAGES.get(stage) ?? `With ${resource(stage).many.replace("GB of ", "")} to spare`,
+      ),
+      el("meter", { max: stages[0].hosts_left || 1, value: left, "aria-hidden": "true" }),
+      el("b", {}, counted(left, "host")),
+    );
+  return el(
+    "ol",
+    { class: "stages", "aria-label": "Hosts left after each test" },
+    untilNone.map(row),
+  );
+}
+
+function overQuota(quota) {
+  const { resource: name, allowed, requested, in_use: used } = quota;
+  const who = quota.user_id ? `Each user of ${quota.project_id}` : `Project ${quota.project_id}`;
+  const when = quota.start_date
+    ? ` between ${shown(fromApi(quota.start_date))} and ${shown(fromApi(quota.end_date))}`
+    : "";
+  const asked = () => `This needs ${figure(name, requested)}, with ${figure(name, used)} booked`;
+  switch (quota.limit) {
+    case "max_leases":
+      return `${who} may have ${counted(allowed, "unfinished lease")}, with ${used} booked already.`;
+    case "max_duration_hours":
+      return `${who} may book ${counted(allowed, "hour")} at most. This lasts ${counted(requested, "hour")}.`;
+    case "max_advance_days":
+      return `${who} may book ${counted(allowed, "day")} ahead. This starts in ${counted(requested, "day")}.`;
+    case "concurrent":
+      return `${who} may hold ${amount(name, allowed)} at once. ${asked()}${when}.`;
+    default:
+      return `${who} has a budget of ${figure(name, allowed)} ${hoursOf(name)}. ${asked()}${when}.`;
+  }
+}

@@ -1,0 +1,153 @@
+"""The booking form. The browser is in Berlin, an hour ahead of the API's times."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import add_host, book, held, instance, ok, on, shown, whole
+
+pytestmark = pytest.mark.browser
+
+SPAN = "start=2027-03-01T10:00:00.000Z&end=2027-03-01T12:00:00Z"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=isinstance(name, str)).click()
+
+
+def booked(page, client):
+    """The lease whose page the form has led to."""
+    page.wait_for_url("**/ui/leases/*")
+    return ok(client.get(f"/v1/leases/{page.url.rsplit('/', 1)[1]}"))["lease"]
+
+
+def window(lease):
+    return lease["start_date"], lease["end_date"]
+
+
+def test_the_form_books_instances_and_whole_hosts_at_a_local_time(admin, member, visit):
+    for name, model in (("h1", "A100"), ("h2", "T4"), ("h3", "T4")):
+        add_host(admin, name, resources={"gpu": 2}, gpu_model=model)
+    page = visit("/ui/book")
+    page.get_by_label("Name").fill("train")
+    page.get_by_label("At a time").check()
+    page.get_by_label("Start", exact=True).fill("2027-03-28T02:30")
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_contain_text("The clocks skip 2027-03-28 02:30")
+
+    page.get_by_label("Start", exact=True).fill("2027-03-01T14:00")
+    page.get_by_label("Until a time").check()
+    page.get_by_label("End", exact=True).fill("2027-03-01T13:00")
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_have_text("The end must be after the start.")
+
+    page.get_by_label("End", exact=True).fill("2027-03-01T15:30")
+    for label, value in {"Instances": "2", "Memory (GB)": "1.5", "GPUs": "1"}.items():
+        page.get_by_label(label, exact=True).fill(value)
+    page.get_by_label("Placement").select_option("Apart, one on each host")
+    press(page, "Add a filter")
+    page.get_by_role("combobox", name="Value").select_option("T4")
+    press(page, "Add another reservation")
+    page.get_by_role("region", name="Reservation 2").get_by_label("Whole hosts").check()
+    press(page, "Check that it fits")
+    expect(page.get_by_role("status")).to_contain_text("It fits from Mon, 1 Mar 2027, 14:00")
+    assert ok(member.get("/v1/leases"))["leases"] == []
+
+    press(page, "Book")
+    lease = booked(page, member)
+    assert window(lease) == (shown("13:00"), shown("14:30"))
+    assert (held(member, lease), held(member, lease, 1)) == ({"h2": 1, "h3": 1}, {"h1": 1})
+    slots = lease["reservations"][0]
+    assert (slots["memory_mb"], slots["resources"], slots["affinity"]) == (1536, {"gpu": 1}, False)
+
+
+def test_a_dragged_span_is_booked_with_one_click(admin, member, stranger, visit):
+    for name in ("h1", "h2", "h3"):
+        add_host(admin, name)
+    book(stranger, "11:00", "13:00", instance(vcpus=7, **on("h3")))
+    page = visit(f"/ui/book?{SPAN}&host=h2")
+    press(page, "Book")
+    lease = booked(page, member)
+    assert window(lease) == (shown("10:00"), shown("12:00"))
+    assert (held(member, lease), lease["reservations"][0]["min"]) == ({"h2": 1}, 1)
+
+    page.goto(f"/ui/book?{SPAN}&host=h3")
+    expect(page.get_by_text("h3 is partly taken")).to_contain_text("1 vCPU, 8 GB of memory")
+    press(page, "Book")
+    lease = booked(page, member)
+    assert (held(member, lease), lease["reservations"][0]["vcpus"]) == ({"h3": 1}, 1)
+
+    page.goto(f"/ui/book?{SPAN}&host=h2")
+    press(page, "Remove filter")
+    press(page, "Book")
+    assert held(member, booked(page, member)) == {"h1": 1}
+
+
+def test_a_refusal_explains_and_one_click_books_the_earliest_start(admin, member, stranger, visit):
+    add_host(admin)
+    # It ends in the second of the two hours that Berlin calls 02:00 on that night.
+    book(stranger, "09:00", "2027-10-31 01:20:07", whole())
+    page = visit(f"/ui/book?{SPAN}&host=h1")
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_contain_text("needs 1 whole host and none fits")
+    stages = page.get_by_role("list", name="Hosts left").get_by_role("listitem")
+    expect(stages.first).to_have_text(re.compile("In service.*1 host"))
+    expect(stages.last).to_have_text(re.compile("Not taken.*0 hosts"))
+    press(page, re.compile("Book from Sun, 31 Oct 2027, 02:20:07"))
+    start, end = window(booked(page, member))
+    assert (start, end) == (shown("2027-10-31 01:20:07"), shown("2027-10-31 03:20:07"))
+
+
+def test_a_lost_reply_or_a_double_click_books_once(admin, member, visit):
+    add_host(admin)
+    page = visit("/ui/book")
+    page.get_by_label("Name").fill("train")
+    page.route("**/v1/leases?*", lambda route: (route.fetch(), route.abort()), times=1)
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.get_by_role("button", name="Book", exact=True).dblclick()
+    assert [booked(page, member)] == ok(member.get("/v1/leases"))["leases"]
+
+    page.goto("/ui/book")
+    page.get_by_label("Name").fill("tune")
+    page.route("**/v1/leases?*", lambda route: (route.fetch(), route.abort()), times=1)
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.get_by_label("Name").fill("tune again")
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_contain_text("did book a lease")
+    assert len(ok(member.get("/v1/leases"))["leases"]) == 2
+
+
+@pytest.mark.settings(api={"members_see_hosts": False})
+def test_a_quota_refusal_leads_to_the_quota(admin, visit):
+    add_host(admin)
+    ok(admin.put("/v1/quotas/vision-lab", json={"concurrent": {"memory_mb": 2048}}))
+    page = visit("/ui/book")
+    page.get_by_label("Name").fill("train")
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_contain_text("2 GB of memory at once. This needs 4,")
+    page.get_by_role("link", name="See the quota").click()
+    expect(page.get_by_role("meter", name="Memory")).to_have_attribute("aria-valuetext", "0 of 2")
+
+
+def test_the_keyboard_alone_books_the_earliest_and_deletes_it(admin, member, stranger, visit):
+    add_host(admin)
+    book(stranger, "09:00", "11:00")
+    page = visit("/ui/book")
+    expect(page.get_by_label("Name")).to_be_focused()
+    page.keyboard.type("sweep")
+    for key in ("Tab", "ArrowRight", "ArrowRight", "Tab", "Tab", "3", "Enter"):
+        page.keyboard.press(key)
+    assert window(booked(page, member)) == (shown("11:00"), shown("14:00"))
+
+    expect(page.get_by_role("heading", name="sweep")).to_be_visible()
+    for key in ("Tab", "Enter", *["Tab"] * 5, "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("button", name="Cancel")).to_be_focused()
+    for key in ("Shift+Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("sweep was deleted.")).to_be_visible()
+    expect(page.get_by_text("No lease is running or still to come.")).to_be_visible()
+    assert ok(member.get("/v1/leases"))["leases"] == []

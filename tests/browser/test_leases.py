@@ -1,0 +1,163 @@
+"""The list of leases and a lease's page. The browser is an hour ahead of the API's times."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import (
+    add_host,
+    add_hosts,
+    at,
+    book,
+    fail,
+    instance,
+    ok,
+    run_to,
+    show,
+    shown,
+    whole,
+)
+
+pytestmark = pytest.mark.browser
+
+MARKUP = "<script>alert(1)</script>"
+
+
+def page_of(lease):
+    return f"/ui/leases/{lease['id']}"
+
+
+def act(page, button, confirm, **fields):
+    page.get_by_role("group").get_by_role("button", name=button).click()
+    dialog = page.get_by_role("dialog")
+    for label, value in fields.items():
+        dialog.get_by_label(label).fill(value)
+    dialog.get_by_role("button", name=confirm).click()
+    return dialog
+
+
+def test_the_list_pages_and_filters(box, admin, member, visit):
+    add_host(admin, vcpus=64)
+    book(member, "09:00", "09:30", instance(), name="over")
+    for number in range(52):
+        book(member, "10:00", "11:00", instance(), name=f"run-{number}")
+    run_to(box, "09:00", "09:30")
+    page = visit("/ui/leases", "admin")
+    names = page.get_by_role("table").get_by_role("link")
+    expect(names).to_have_text([f"run-{number}" for number in range(51, 1, -1)])
+    page.get_by_role("link", name="Older").click()
+    expect(names).to_have_text(["run-1", "run-0"])
+    page.get_by_label("Name contains").fill("RUN-5")
+    expect(names).to_have_text(["run-51", "run-50", "run-5"])
+    page.get_by_label("Show").select_option("Ended")
+    expect(page.get_by_text("No lease matches.")).to_be_visible()
+    page.get_by_label("Name contains").clear()
+    expect(names).to_have_text(["over"])
+    page.reload()
+    expect(names).to_have_text(["over"])
+
+
+def test_a_lease_is_followed_from_its_start_to_its_end(box, admin, member, stranger, visit):
+    add_host(admin, resources={"gpu": 4}, addresses={"oam": "192.0.2.7"})
+    lease = book(member, "09:00", "10:00", instance(resources={"gpu": 2}))
+    book(stranger, "11:30:20", "13:00")
+    page = visit(page_of(lease))
+    page.get_by_role("button", name="Rename").click()
+    page.keyboard.type("tu")
+    box.tick()
+    expect(page.locator("#status")).to_have_text("Active")
+    page.keyboard.type("ne\n")
+    expect(page.get_by_role("heading", level=1)).to_have_text("tune")
+    expect(page.get_by_role("button", name="Rename")).to_be_focused()
+    expect(page.get_by_role("cell")).to_have_text(["h1", "1 instance", "0, 1", "oam 192.0.2.7"])
+
+    dialog = act(page, "Extend", "Change the end", end="2027-03-01T15:00")
+    dialog.get_by_role("button", name="Extend to Mon, 1 Mar 2027, 12:30:20").click()
+    expect(page.get_by_text("The end is changed.")).to_be_visible()
+    assert show(member, lease)["end_date"] == shown("11:30:20")
+
+    dialog = act(page, "Resize", "Resize", Instances="3")
+    expect(dialog.get_by_role("alert")).to_contain_text("needs 3 instances and only 2 fit")
+    expect(dialog.get_by_label("vCPUs")).to_have_count(0)
+    dialog.get_by_label("Instances").fill("2")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("region", name="History")).to_contain_text("Instances: 1 → 2")
+
+    act(page, "End now", "End now")
+    expect(page.get_by_text("The lease was ended.")).to_be_visible()
+    box.tick()
+    expect(page.locator("#status")).to_have_text("Ended")
+    expect(page.get_by_role("group").get_by_role("button")).to_have_text(["Rename", "Delete"])
+
+
+def test_a_pending_lease_changes_its_size_and_its_start(admin, member, stranger, visit):
+    add_host(admin, resources={"gpu": 1})
+    lease = book(member, "10:00", "11:00", instance(memory_mb=1000))
+    book(stranger, "12:00", "14:00")
+    page = visit(page_of(lease))
+    act(page, "Resize", "Resize", vCPUs="4", GPUs="1")
+    expect(page.get_by_role("heading", name="1 instance with 4 vCPUs")).to_contain_text("1 GPU")
+    dialog = act(page, "Reschedule", "Change the start", start="2027-03-01T13:00")
+    dialog.get_by_role("button", name="Start on").click()
+    expect(page.get_by_text("The lease is rescheduled.")).to_be_visible()
+    lease = show(member, lease)
+    assert (lease["start_date"], lease["end_date"]) == (shown("14:00"), shown("15:00"))
+    assert lease["reservations"][0]["memory_mb"] == 1000
+
+
+def test_a_reader_sees_what_befell_a_lease_and_no_controls(box, admin, member, stranger, visit):
+    hosts = add_hosts(admin, 4)
+    lease = book(member, "09:00", "12:00", whole(standby=1))
+    box.tick()
+    fail(admin, hosts[0])
+    move = {"reservation_id": lease["reservations"][0]["id"], "from_host": hosts[1]["id"]}
+    ok(admin.post("/v1/moves", json=move), 201)
+    closure = {"hosts": [hosts[2]["id"]], "start_date": at("11:00"), "end_date": at("12:00")}
+    ok(admin.post("/v1/maintenance", json={**closure, "force": True}), 201)
+    page = visit(page_of(lease), "reader")
+    main = page.get_by_role("main")
+    for words in ("Degraded", "A host was replaced", "On standby", "moving here", "Gave up h1"):
+        expect(main).to_contain_text(words)
+    expect(page.get_by_role("row", name="h3")).to_contain_text("until Mon, 1 Mar 2027, 12:00")
+    expect(main.get_by_role("button")).to_have_count(0)
+
+    for path, words in {
+        page_of(book(stranger, "13:00", "14:00")): "belongs to another project",
+        "/ui/leases/a%3Fb": "There is no such lease",
+        "/ui/book": "A reader cannot book",
+    }.items():
+        page.goto(path)
+        expect(main).to_contain_text(words)
+        expect(main.get_by_role("button")).to_have_count(0)
+
+
+def test_markup_in_names_stays_text_and_fits_a_narrow_screen(box, admin, visit):
+    long = MARKUP + "w" * 120
+    add_host(admin, long, addresses={"oam": "2001:db8:1234:5678:9abc:def0:1234:5678"}, rack=long)
+    limits = {"concurrent": {"vcpus": 8}, "per_user": {"max_leases": 2}}
+    ok(admin.put("/v1/quotas/_default", json=limits))
+    page = visit("/ui/book", project=long, user=long, viewport={"width": 375, "height": 700})
+
+    def shows(words):
+        expect(page.get_by_role("main")).to_contain_text(words)
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        assert page.locator("body script").count() == 0
+
+    page.get_by_label("Name").fill(MARKUP)
+    page.get_by_label("Until a time").check()
+    page.get_by_role("button", name="Add a filter").click()
+    shows(f"rack is {long}")
+    page.get_by_role("button", name="Book", exact=True).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(page).to_have_title(re.compile(re.escape(MARKUP)))
+    act(page, "Rename", "Rename", Name=long)
+    shows(f"Name: {MARKUP} → {long}")
+    page.get_by_role("link", name="Quota and usage").click()
+    shows(f"{long} (you)")
+    shows("Download CSV")
+    page.get_by_role("link", name="Leases").click()
+    shows(long)
+    page.get_by_role("link", name=MARKUP).click()
+    act(page, "Delete", "Delete")
+    shows(f"{long} was deleted.")

@@ -27,7 +27,7 @@ _PLAIN_WORD = re.compile(r"\w[\w.+@/-]*")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the script that makes Tab complete commands, options and names.
+    """Print the script for Tab completion.
 
     To try it in this bash or zsh: eval "$(blazarlite completion bash)", or zsh for bash.
     """

@@ -1,6 +1,7 @@
 """Wires the settings, database, driver and API together."""
 
 import logging
+from importlib.util import find_spec
 from pathlib import Path
 
 from flask import Flask
@@ -43,6 +44,16 @@ def create_app(context: Context, shared_counts: Path | None = None) -> Flask:
 
 
 def _driver(settings: Settings) -> Driver:
-    if settings.driver.name != "local":
-        raise InvalidSettings(f'driver.name must be "local", not {settings.driver.name!r}')
-    return LocalDriver(settings.driver)
+    if settings.driver.name == "local":
+        return LocalDriver(settings.driver)
+    if settings.driver.name != "openstack":
+        raise InvalidSettings(
+            f'driver.name must be "local" or "openstack", not {settings.driver.name!r}'
+        )
+    if not find_spec("openstack"):
+        raise InvalidSettings(
+            'The openstack driver needs the extra: install "blazarlite[openstack]".'
+        )
+    from blazarlite.drivers.openstack.driver import OpenStackDriver
+
+    return OpenStackDriver(settings.driver)

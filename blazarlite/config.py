@@ -44,6 +44,19 @@ class PlannerSettings:
 
 
 @dataclass(frozen=True)
+class OpenStackSettings:
+    cloud: str = ""
+    freepool: str = "freepool"
+    gpu_class: str = "VGPU"
+    before_end: str = ""
+    request_seconds: float = _between(1, 3600, default=30)
+
+    def __post_init__(self) -> None:
+        if self.before_end not in ("", "snapshot"):
+            raise InvalidSettings('before_end must be "" or "snapshot"')
+
+
+@dataclass(frozen=True)
 class DriverSettings:
     name: str = "local"
     numbered: tuple[str, ...] = ("gpu",)
@@ -55,6 +68,8 @@ class DriverSettings:
     health_failures: int = _between(1, 1000, default=3)
     timeout_seconds: float = _between(0.01, DAY_SECONDS, default=300)
     give_up_minutes: float = _between(0, YEAR_MINUTES, default=30)
+    repair_seconds: int = _between(1, DAY_SECONDS, default=300)
+    openstack: OpenStackSettings = OpenStackSettings()
 
 
 @dataclass(frozen=True)

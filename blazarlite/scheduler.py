@@ -11,6 +11,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from blazarlite.errors import ServiceUnavailable
 from blazarlite.services import backlog, deliveries, lifecycle
 from blazarlite.services.context import Context
+from blazarlite.services.drift import repair_if_due
 from blazarlite.services.health import poll_if_due
 from blazarlite.services.ledger import refill_if_due
 from blazarlite.services.rearranging import rearrange_for_owed
@@ -45,6 +46,7 @@ def tick_inline(context: Context) -> None:
                 deliveries.Delivery(context, receiver).run()
 
     _Chore(lambda: poll_if_due(context, lambda: False)).run()
+    _Chore(lambda: repair_if_due(context, lambda: False)).run()
     _Chore(lambda: refill_if_due(context)).run()
     # Twice, as a bind that fails may need a rearrangement, and that another bind.
     for chore in 2 * [lambda: rearrange_for_owed(context), run_leases]:
@@ -74,6 +76,7 @@ class Scheduler:
             (lambda: refill_if_due(self._context), 1),
             (lambda: rearrange_for_owed(self._context), 1),
             (lambda: poll_if_due(self._context, self._stopping.is_set), 1),
+            (lambda: repair_if_due(self._context, self._stopping.is_set), 1),
             (self._couriers.tick, TICK_SECONDS),
             (lambda: backlog.forget_removed(self._context), 60),
         ]

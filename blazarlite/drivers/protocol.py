@@ -1,7 +1,7 @@
 """What the lifecycle asks of a driver."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 Cancelled = Callable[[], bool]
@@ -23,6 +23,12 @@ class Change:
     """The other reservations that are still bound on those hosts."""
     generation: int
     reason: str
+    releasing: list[str] = field(default_factory=list)
+    """Hosts that it has given up and that are not released yet, `removed` among them."""
+    failed: list[str] = field(default_factory=list)
+    """Those of all these hosts that are failed, for another cause than a stuck release."""
+    source_flavor: dict[str, Any] | None = None
+    """The flavor that a `flavor:instance` reservation named, as it was then."""
 
 
 class DriverError(Exception):

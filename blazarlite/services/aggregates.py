@@ -31,7 +31,7 @@ def list_aggregates(context: Context) -> list[View]:
             names[binding.reservation].append(tx.fleet.hosts[binding.host_id].name)
         return [
             {
-                "id": reservation.id,
+                "id": reservation.aggregate_id,
                 "name": reservation.uuid,
                 "hosts": hosts,
                 "metadata": {

@@ -6,7 +6,7 @@ from blazarlite.drivers import Change
 from blazarlite.services.occupancy import Occupancy
 from blazarlite.services.steps import Action, Step
 from blazarlite.services.views import View, bound_host_view
-from blazarlite.store.models import Binding, BindingState, Reservation
+from blazarlite.store.models import Binding, BindingState, FailedBy, Reservation
 from blazarlite.store.transaction import Reading
 
 
@@ -26,6 +26,7 @@ def describe(
     ]
     leaving = subject if action in (Action.RELEASE, Action.CLEAN_UP) else []
     added = [each for each in subject if action == Action.BIND and not each.confirmed]
+    releasing = [each for each in reservation.bindings if each.state == BindingState.RELEASING]
     held = reservation.held(tx.now, kind=None)
     slots = {each: min(each.slots, held.get(each.host_id, each.slots)) for each in staying}
     slots |= {each: each.slots for each in leaving}
@@ -42,6 +43,9 @@ def describe(
         others=[],
         generation=reservation.lease.generation,
         reason=reason,
+        releasing=host_names(tx, releasing),
+        failed=host_names(tx, (each for each in reservation.bindings if _is_down(tx, each))),
+        source_flavor=reservation.spec.flavor,
     )
     about = {each.host_id: slots[each] for each in subject}
     return Step(
@@ -51,6 +55,11 @@ def describe(
 
 def host_names(tx: Reading, bindings: Iterable[Binding]) -> list[str]:
     return [tx.fleet.hosts[host_id].name for host_id in sorted(each.host_id for each in bindings)]
+
+
+def _is_down(tx: Reading, binding: Binding) -> bool:
+    """A host that is failed only for a release is not, or that release might never be done."""
+    return bool(tx.fleet.hosts[binding.host_id].failed_by - {FailedBy.RELEASE})
 
 
 def _ran_to_end(tx: Reading, binding: Binding) -> bool:

@@ -6,6 +6,7 @@ from threading import Lock
 
 from blazarlite.config import Settings
 from blazarlite.drivers import Driver
+from blazarlite.drivers.cloud import Cloud
 from blazarlite.planner.budget import Budget
 from blazarlite.store.database import Database
 
@@ -18,6 +19,10 @@ class Context:
     solver: Lock = field(default_factory=Lock)
     earliest_queue: Lock = field(default_factory=Lock)
     """Callers who want the earliest window take turns, rather than all finding the same one."""
+
+    @property
+    def cloud(self) -> Cloud | None:
+        return self.driver if isinstance(self.driver, Cloud) else None
 
     def budget(self, seconds: float | None = None) -> Budget:
         limit = self.settings.planner.rearrange_seconds if seconds is None else seconds

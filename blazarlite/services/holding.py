@@ -102,6 +102,7 @@ def set_window(tx: Writing, allocation: Allocation, end: int, held_until: int) -
 
 def wake(tx: Writing, lease: Lease) -> None:
     """Have the lifecycle look at the lease. As this commits with the change, no crash loses it."""
+    tx.woken.add(lease)
     lease.generation += 1
     lease.next_run_at = tx.now if lease.is_over(tx.now) else max(tx.now, lease.start_at)
     lease.retrying = False

@@ -27,6 +27,10 @@ def changing(
         else:
             refill(tx, context.settings)
             write_out(tx, context.settings, by)
+            for lease in tx.woken if context.cloud else ():
+                # A cloud has work to do before the start. Like retries, it crowds out no start.
+                lease.retrying = lease.next_run_at != tx.now and lease.start_at > tx.now
+                lease.next_run_at = tx.now
 
 
 def refill_if_due(context: Context) -> None:

@@ -112,9 +112,11 @@ def _setting_aside_on_error(context: Context, lease_id: int) -> Iterator[None]:
 def _is_in_the_way(tx: Reading, job: Job, generation: int, is_over: bool) -> bool:
     """A call that may be hung must not hold up the lease's end or a replacement."""
     step = job.current or job.steps[0]
+    is_work_due = job.other_work_at is not None and job.other_work_at <= tx.now
     if step.action == Action.CLEAN_UP:
-        is_work_due = job.other_work_at is not None and job.other_work_at <= tx.now
         return is_work_due or generation != job.generation
+    if is_work_due and job.steps[-1].action == Action.PREPARE:
+        return True
     if step.action != Action.RELEASE and is_over and not job.was_over:
         return True
     lost_a_host = any(tx.fleet.hosts[host_id].failed_by for host_id in step.slots)
@@ -181,12 +183,14 @@ def _claim_all(tx: Writing, context: Context, lease_ids: Sequence[int]) -> list[
     }
     occupancy = Occupancy(tx, context.settings.driver, host_ids)
     with measuring_lateness(tx, leases):
-        return [job for lease in leases if (job := _claim(tx, occupancy, lease))]
+        return [
+            job for lease in leases if (job := _claim(tx, occupancy, lease, bool(context.cloud)))
+        ]
 
 
-def _claim(tx: Writing, occupancy: Occupancy, lease: Lease) -> Job | None:
+def _claim(tx: Writing, occupancy: Occupancy, lease: Lease, in_cloud: bool) -> Job | None:
     is_retry = lease.retrying
-    reconcile = Reconcile(tx, occupancy, lease)
+    reconcile = Reconcile(tx, occupancy, lease, in_cloud)
     steps = reconcile.steps()
     if not steps:
         lease.claim = None

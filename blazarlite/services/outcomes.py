@@ -35,7 +35,9 @@ def record(tx: Writing, settings: Settings, lease: Lease, job: Job) -> None:
             continue
         reservation = reservations[step.reservation_id]
         bindings = [each for each in reservation.bindings if each.host_id in step.slots]
-        if step.action == Action.WARN:
+        if step.action in (Action.PREPARE, Action.DISMANTLE):
+            _prepared(tx, reservation, step)
+        elif step.action == Action.WARN:
             if job.before_end_round == lease.before_end_round:
                 _warned(tx, settings, reservation, step)
         elif step.action == Action.BIND and step.error:
@@ -51,6 +53,19 @@ def record(tx: Writing, settings: Settings, lease: Lease, job: Job) -> None:
         _binds_failed(tx, settings, lease, failed_binds)
     elif binds and not any(step.error for step in binds):
         lease.blames = 0
+
+
+def _prepared(tx: Writing, reservation: Reservation, step: Step) -> None:
+    """It is never given up, as a bind does all that a preparation does, and may be."""
+    assert reservation.preparation
+    if step.error:
+        _back_off(tx, reservation.preparation, step)
+    elif step.prepared:
+        reservation.preparation.forget_failures()
+        reservation.preparation.shape = step.shape
+        reservation.aggregate_id = step.prepared.aggregate_id
+    else:
+        reservation.preparation = None
 
 
 def _warned(tx: Writing, settings: Settings, reservation: Reservation, step: Step) -> None:

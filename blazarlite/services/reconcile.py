@@ -11,6 +11,7 @@ from blazarlite.services.changes import describe, host_names
 from blazarlite.services.handovers import follow_stages
 from blazarlite.services.journal import Happening, note
 from blazarlite.services.occupancy import Occupancy
+from blazarlite.services.preparing import open_preparations, shape_of
 from blazarlite.services.steps import Action, Step
 from blazarlite.services.views import View, lease_view
 from blazarlite.store.models import (
@@ -21,6 +22,7 @@ from blazarlite.store.models import (
     Lease,
     LeaseStatus,
     Reservation,
+    Retried,
 )
 from blazarlite.store.transaction import Writing
 
@@ -28,18 +30,19 @@ WAITING_RECHECK_SECONDS = 5
 
 
 class Reconcile:
-    def __init__(self, tx: Writing, occupancy: Occupancy, lease: Lease) -> None:
+    def __init__(self, tx: Writing, occupancy: Occupancy, lease: Lease, in_cloud: bool) -> None:
         self._tx, self._occupancy, self._lease = tx, occupancy, lease
         self._now = tx.now
         self.is_over = lease.is_over(tx.now)
         self._awaited: list[str] = []
+        self._in_cloud = in_cloud
+        self._preparations = open_preparations(lease, tx.now) if in_cloud else {}
 
     def steps(self) -> list[Step]:
         """Record the intent, bring the status up to date, and say which calls are due."""
         lease = self._lease
         if not self.is_over and lease.start_at > self._now:
-            lease.next_run_at, lease.trouble = lease.start_at, None
-            return []
+            return self._steps_before_start()
         before = (lease.status, lease.trouble, lease.before_end_event)
         for reservation in lease.reservations:
             self._align(reservation)
@@ -50,16 +53,29 @@ class Reconcile:
             lease.updated_at = self._now
 
         # Releases go apart, so that a crash cannot repeat a warning after one.
-        steps = [*self._binds(), *self._warnings()] or [*self._releases()] or self._clean_up()
+        steps = (
+            [*self._prepares(), *self._binds(), *self._warnings()]
+            or [*self._releases(), *self._dismantles()]
+            or self._clean_up()
+        )
         retries = [each.retry_at for each in self._open_calls() if each.attempts]
         lease.retrying = bool(retries) and min(retries) < (self._next_event_at or min(retries) + 1)
         upcoming = [*retries, *filter(None, [self.other_work_at])]
         lease.next_run_at = self._now if steps else min(upcoming, default=None)
         return steps
 
+    def _steps_before_start(self) -> list[Step]:
+        lease, steps = self._lease, [*self._prepares()]
+        retries = [each.retry_at for each in self._preparations.values() if each.attempts]
+        lease.next_run_at = self._now if steps else min([lease.start_at, *retries])
+        lease.trouble, lease.retrying = self._trouble(), lease.next_run_at < lease.start_at
+        return steps
+
     @property
     def other_work_at(self) -> int | None:
         """When the lease next has more to do than to clean up failed hosts."""
+        if not self.is_over and self._lease.start_at > self._now:
+            return self._lease.start_at
         retries = [
             each.retry_at
             for each in self._open_calls()
@@ -102,6 +118,8 @@ class Reconcile:
             binding = Binding(host_id=host_id, slots=0, devices={}, confirmed=False)
             binding.forget_failures()
             reservation.bindings.append(binding)
+            if not self._in_cloud:
+                reservation.aggregate_id = reservation.id
         devices = self._occupancy.number(binding, slots)
         if (slots, devices) != (binding.slots, binding.devices):
             # Slots that it gives up stay counted until the driver has taken them back.
@@ -122,6 +140,10 @@ class Reconcile:
 
     def _wind_down(self) -> None:
         lease = self._lease
+        if self._in_cloud and lease.status in (LeaseStatus.STARTING, LeaseStatus.ACTIVE):
+            # A driver may have kept a failed host's servers for as long as the lease lasted.
+            for binding in self._bindings(BindingState.RELEASING):
+                binding.forget_failures()
         if lease.status == LeaseStatus.PENDING:
             lease.verdict = "The lease ended before it could be started; nothing was bound."
             lease.start_event = EventStatus.DONE
@@ -136,6 +158,10 @@ class Reconcile:
         if lease.status not in FINAL_STATUSES:
             releasing = self._bindings(BindingState.RELEASING)
             is_busy = self._unwarned() or not all(map(self._is_clean_up, releasing))
+            # In a cloud, what nothing waits for still gets one try first.
+            calls: list[Retried] = [*releasing, *self._preparations.values()]
+            untried = not any(each.attempts for each in calls)
+            is_busy = is_busy or (bool(self._preparations) and untried)
             lease.status = LeaseStatus.TERMINATING if is_busy else LeaseStatus.TERMINATED
             if not is_busy and lease.deleted_at is None:
                 note(self._tx, lease, Happening.ENDED)
@@ -160,10 +186,26 @@ class Reconcile:
             if failing := [each for each in self._bindings(state) if each.error]:
                 names = host_names(self._tx, failing)
                 return f"{doing} {_some(names)} failed and is tried again: {failing[0].error}"
+        doing = "Cleaning up" if self.is_over else "Preparing it"
+        for preparation in self._preparations.values():
+            if preparation.error:
+                return f"{doing} in the cloud failed and is tried again: {preparation.error}"
         if self._awaited:
             return f"Waiting for an earlier release on {_some(self._awaited)}."
         errors = (each.error for each in self._lease.reservations if each.error)
         return next((f"before_end failed: {error}" for error in errors), None)
+
+    def _prepares(self) -> Iterator[Step]:
+        for reservation, preparation in self._preparations.items():
+            if not self.is_over and preparation.retry_at <= self._now:
+                step = self._step(Action.PREPARE, reservation, [], "prepare")
+                step.shape = shape_of(reservation)
+                yield step
+
+    def _dismantles(self) -> Iterator[Step]:
+        for reservation, preparation in self._preparations.items():
+            if self.is_over and not reservation.bindings and preparation.retry_at <= self._now:
+                yield self._step(Action.DISMANTLE, reservation, [], self._release_reason())
 
     def _binds(self) -> Iterator[Step]:
         reason = "start" if self._lease.status == LeaseStatus.STARTING else "change"
@@ -221,9 +263,15 @@ class Reconcile:
         lease = self._lease
         return [each for each in lease.reservations if each.warned_round < lease.before_end_round]
 
-    def _open_calls(self) -> list[Binding | Reservation]:
+    def _open_calls(self) -> list[Retried]:
         unsettled = self._bindings(BindingState.BINDING) + self._bindings(BindingState.RELEASING)
-        return [*unsettled, *self._unwarned()]
+        # Taking one down waits for its releases.
+        preparations = [
+            each
+            for owner, each in self._preparations.items()
+            if not (self.is_over and owner.bindings)
+        ]
+        return [*unsettled, *self._unwarned(), *preparations]
 
     def _is_clean_up(self, binding: Binding) -> bool:
         has_failed = bool(self._tx.fleet.hosts[binding.host_id].failed_by)

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from blazarlite.drivers import BrokenHosts, Cancelled, Change, Driver, DriverError
+from blazarlite.drivers.cloud import Cloud, Prepared
 from blazarlite.planner.arrays import Slots
 from blazarlite.services.limits import one_line
 
@@ -15,11 +16,13 @@ log = logging.getLogger(__name__)
 
 
 class Action(Enum):
+    PREPARE = auto()
     BIND = auto()
     WARN = auto()
     RELEASE = auto()
     CLEAN_UP = auto()
     """The release of a failed host, for which nothing else waits."""
+    DISMANTLE = auto()
 
 
 class Occupant(NamedTuple):
@@ -41,9 +44,25 @@ class Step:
     change: Change
     """Still without its `others`."""
     occupants: Sequence[Sequence[Occupant]]
+    shape: str | None = None
+    """What a preparation is of."""
+    prepared: Prepared | None = None
     error: str | None = None
     was_abandoned: bool = False
     blamed: list[str] = field(default_factory=list)
+
+    def call(self, driver: Driver, cancelled: Cancelled) -> None:
+        change = self.whole_change()
+        if self.action == Action.BIND:
+            driver.on_start(change, cancelled)
+        elif self.action == Action.WARN:
+            driver.on_before_end(change, cancelled)
+        elif self.action in (Action.RELEASE, Action.CLEAN_UP):
+            driver.on_end(change, cancelled)
+        elif isinstance(driver, Cloud) and self.action == Action.PREPARE:
+            self.prepared = driver.on_prepare(change, cancelled)
+        elif isinstance(driver, Cloud):
+            driver.on_dismantle(change, cancelled)
 
     def whole_change(self) -> Change:
         """Put together at the call, as on shared hosts it is too much work for under the lock."""
@@ -66,7 +85,7 @@ class Job:
     is_retry: bool
     was_over: bool
     other_work_at: int | None
-    """When a clean-up must make way."""
+    """When a clean-up or a preparation must make way."""
     steps: list[Step]
     current: Step | None = None
     is_abandoned: bool = False
@@ -74,13 +93,12 @@ class Job:
 
     def run(self, driver: Driver, cancelled: Cancelled) -> None:
         """Make every call, whichever fail, and note how each went."""
-        calls = {Action.BIND: driver.on_start, Action.WARN: driver.on_before_end}
         for step in self.steps:
             self.current = step
             try:
                 if cancelled():
                     raise DriverError("interrupted")
-                calls.get(step.action, driver.on_end)(step.whole_change(), cancelled)
+                step.call(driver, cancelled)
             except Exception as error:
                 step.error = one_line(str(error)) or type(error).__name__
                 step.was_abandoned = self.is_abandoned

@@ -87,8 +87,8 @@ def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation, share
         "missing_resources": reservation.missing_resources,
         "resources_changed": reservation.resources_changed,
         "flavor_id": None if spec.whole else uuid,
-        "server_group_id": None,
-        "aggregate_id": reservation.id,
+        "server_group_id": reservation.server_group_id,
+        "aggregate_id": reservation.aggregate_id,
         "hosts": _held_hosts(tx, lease, reservation),
         **shared,
     }

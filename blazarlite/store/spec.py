@@ -32,6 +32,8 @@ class Spec:
     pinned: bool = False
     hidden_keys: list[str] = field(default_factory=list)
     """Keys that were private to whoever wrote the constraints. No host has them, here."""
+    flavor: dict[str, Any] | None = None
+    """The flavor that it named, in Nova's form, as it was at booking."""
     cleaning_seconds: int = 0
     """Fixed at booking, so that a changed setting cannot stop a lease from shrinking."""
 

@@ -55,6 +55,7 @@ def upgrade() -> None:
         sa.Column("written_at", Int64, nullable=False),
         sa.Column("refill_at", Int64, nullable=True),
         sa.Column("next_poll_at", Int64, nullable=False),
+        sa.Column("next_repair_at", Int64, nullable=True),
         sa.Column("offer_key", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_ledger"),
     )
@@ -234,6 +235,8 @@ def upgrade() -> None:
         sa.Column("tagged", sa.Boolean(), nullable=False),
         sa.Column("missing_resources", sa.Boolean(), nullable=False),
         sa.Column("resources_changed", sa.Boolean(), nullable=False),
+        sa.Column("aggregate_id", Int64, nullable=True),
+        sa.Column("server_group_id", sa.Text(), nullable=True),
         sa.Column("warned_round", Int64, nullable=False),
         sa.Column("attempts", Int64, nullable=False),
         sa.Column("failing_since", Int64, nullable=True),
@@ -312,6 +315,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_moves_reservation_id", "moves", ["reservation_id"])
     op.create_index("ix_moves_status", "moves", ["status"])
+    op.create_table(
+        "preparations",
+        sa.Column("reservation_id", Int64, nullable=False),
+        sa.Column("shape", sa.Text(), nullable=True),
+        sa.Column("attempts", Int64, nullable=False),
+        sa.Column("failing_since", Int64, nullable=True),
+        sa.Column("retry_at", Int64, nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["reservation_id"], ["reservations.id"], name="fk_preparations_reservation_id"
+        ),
+        sa.PrimaryKeyConstraint("reservation_id", name="pk_preparations"),
+    )
     op.execute(
         sa.text(
             "INSERT INTO ledger (id, revision, fleet_revision, written_at, next_poll_at, offer_key)"

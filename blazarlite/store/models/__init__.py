@@ -14,6 +14,7 @@ from blazarlite.store.models.leases import (
     Kind,
     Lease,
     LeaseStatus,
+    Preparation,
     Reservation,
     Retried,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "Move",
     "MoveStatus",
     "Notification",
+    "Preparation",
     "PrivateProperty",
     "Quota",
     "ReceiverState",

@@ -18,5 +18,6 @@ class LedgerHead(Base):
     refill_at: Mapped[int | None]
     """When passing time may next make room for owed slots; null while none are owed."""
     next_poll_at: Mapped[int]
+    next_repair_at: Mapped[int | None]
     offer_key: Mapped[str]
     """Seals offers. It is here so that every process has it."""

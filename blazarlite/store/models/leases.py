@@ -140,6 +140,9 @@ class Reservation(Retried, Base):
     """The spec has tags."""
     missing_resources: Mapped[bool] = mapped_column(default=False)
     resources_changed: Mapped[bool] = mapped_column(default=False)
+    aggregate_id: Mapped[int | None]
+    server_group_id: Mapped[str | None]
+    """Only one that was imported has a group."""
     warned_round: Mapped[int] = mapped_column(default=0)
     """The lease's `before_end_round` that was last dealt with."""
 
@@ -153,6 +156,8 @@ class Reservation(Retried, Base):
         order_by="Binding.host_id",
         cascade="all, delete-orphan",
     )
+
+    preparation: Mapped["Preparation | None"] = relationship(cascade="all, delete-orphan")
 
     @validates("spec")
     def _follow_spec(self, _: str, spec: Spec) -> Spec:
@@ -218,6 +223,16 @@ class Allocation(Base):
     held_until: Mapped[int] = mapped_column(index=True)
     """The end plus cleaning time."""
     revision: Mapped[int] = mapped_column(index=True)
+
+
+class Preparation(Retried, Base):
+    """What a cloud has for a reservation beside hosts: from before it is made until it is gone."""
+
+    __tablename__ = "preparations"
+
+    reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), primary_key=True)
+    shape: Mapped[str | None]
+    """A digest of what was last prepared. Null while that is not known to be there."""
 
 
 class Binding(Retried, Base):

@@ -1,0 +1,100 @@
+"""What more is asked of a driver whose outside world has hosts and a state of its own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from blazarlite.drivers.protocol import Cancelled, Change
+
+
+@dataclass(frozen=True)
+class FoundHost:
+    name: str
+    size: dict[str, int]
+    """`vcpus`, `memory_mb`, `disk_gb` and any other resource."""
+    details: dict[str, str | int] = field(default_factory=dict)
+    """Blazar's descriptive fields. `service_name` may be a second name for it."""
+    properties: dict[str, str] = field(default_factory=dict)
+    obstacle: str | None = None
+    """Why it cannot be taken into the fleet as it is."""
+
+
+@dataclass(frozen=True)
+class Holding:
+    """What one reservation should have in the cloud."""
+
+    id: str
+    lease_id: str
+    project_id: str
+    whole: bool
+    size: Mapping[str, int]
+    slots: Mapping[str, int]
+    """By host name. Empty before the start."""
+    standby: Mapping[str, int]
+    releasing: Sequence[str]
+    aggregate_id: int | None
+    server_group_id: str | None
+    source_flavor: Mapping[str, Any] | None
+
+    @staticmethod
+    def of(change: Change) -> "Holding":
+        reservation = change.reservation
+        sizes = {name: reservation[name] for name in ("vcpus", "memory_mb", "disk_gb")}
+        return Holding(
+            id=reservation["id"],
+            lease_id=change.lease["id"],
+            project_id=change.lease["project_id"],
+            whole=reservation["resource_type"] == "physical:host",
+            size={
+                name: count for name, count in (sizes | reservation["resources"]).items() if count
+            },
+            slots={
+                host["name"]: host["slots"]
+                for host in change.host_details
+                if host["name"] in change.hosts
+            },
+            standby={host["name"]: host.get("standby", 0) for host in reservation["hosts"]},
+            releasing=change.releasing,
+            aggregate_id=reservation["aggregate_id"],
+            server_group_id=reservation["server_group_id"],
+            source_flavor=change.source_flavor,
+        )
+
+
+class Prepared(NamedTuple):
+    aggregate_id: int | None = None
+
+
+class Cloud(ABC):
+    """As with any `Driver`, calls come on any thread, outside transactions, and at least once."""
+
+    @abstractmethod
+    def find_hosts(self, cancelled: Cancelled) -> list[FoundHost]:
+        """Every host of the cloud, in the fleet or not."""
+
+    @abstractmethod
+    def keep_hosts(
+        self, hosts: Collection[str], retired: Collection[str], cancelled: Cancelled
+    ) -> None:
+        """Keep unbooked work off these hosts, and hand the retired ones back."""
+
+    def find_flavor(self, name_or_id: str, project_id: str | None) -> dict[str, Any] | None:
+        """In Nova's form, if that project may use it. An admin has no project here."""
+        return None
+
+    def size_problem(self, size: Mapping[str, int]) -> str | None:
+        """Why the cloud could never run an instance of this size."""
+        return None
+
+    @abstractmethod
+    def on_prepare(self, change: Change, cancelled: Cancelled) -> Prepared:
+        """Set up what it has from its booking on, and take away hosts that are not its own."""
+
+    @abstractmethod
+    def on_dismantle(self, change: Change, cancelled: Cancelled) -> None:
+        """The lease is over: leave nothing of the reservation."""
+
+    @abstractmethod
+    def find_drift(self, holdings: Sequence[Holding], cancelled: Cancelled) -> Iterable[str]:
+        """The ids of those that differ in the cloud, and of any others of which it has a trace."""

@@ -1,0 +1,1 @@
+"""The driver for OpenStack, with nothing added to Nova."""

@@ -1,0 +1,69 @@
+"""Which reservations are not in Nova and Placement as they should be. It only reads."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from blazarlite.drivers.cloud import Holding
+from blazarlite.drivers.openstack.flavors import NAME_PREFIX, is_as_wanted, wanted_flavor
+from blazarlite.drivers.openstack.instances import metadata_of
+from blazarlite.drivers.openstack.placement import CHILD_PREFIX, CLASS_PREFIX, reservation_of
+from blazarlite.drivers.openstack.site import Site, is_reservations
+
+
+class Survey:
+    def __init__(self, site: Site) -> None:
+        self._site, nova, placement = site, site.nova, site.placement
+        self._pool = site.freepool()
+        self._isolated = placement.providers(member_of=self._pool["uuid"])
+        self._aggregates = {
+            each["name"]: each for each in filter(is_reservations, nova.aggregates())
+        }
+        self._flavors = {
+            each["id"]: each for each in nova.flavors() if each["name"].startswith(NAME_PREFIX)
+        }
+        names = (each["name"] for each in placement.get("/resource_classes")["resource_classes"])
+        self._classes = {reservation_of(name) for name in names if name.startswith(CLASS_PREFIX)}
+        self._slots: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+        for name, provider in placement.providers().items():
+            if name.startswith(CHILD_PREFIX):
+                for resource_class, each in placement.part(provider, "inventories").items():
+                    counts = (int(each["total"] * each["allocation_ratio"]), each["reserved"])
+                    self._slots[reservation_of(resource_class)][name.removeprefix(CHILD_PREFIX)] = (
+                        counts
+                    )
+
+    def drifted(self, holdings: Sequence[Holding]) -> set[str]:
+        traces = {*self._aggregates, *self._flavors, *self._classes}
+        expected = {each.id for each in holdings}
+        return traces - expected | {each.id for each in holdings if not self._is_sound(each)}
+
+    def _is_sound(self, holding: Holding) -> bool:
+        aggregate = self._aggregates.get(holding.id)
+        if not aggregate or not metadata_of(holding).items() <= aggregate["metadata"].items():
+            return False
+        members = set(aggregate["hosts"]) - set(map(self._site.compute_of, holding.releasing))
+        if members != set(filter(None, map(self._site.compute_of, holding.slots))):
+            return False
+        return (self._has_hosts if holding.whole else self._has_slots)(holding)
+
+    def _has_hosts(self, holding: Holding) -> bool:
+        return all(
+            (host in self._isolated)
+            == (self._site.compute_of(host) in self._pool["hosts"])
+            == bool(holding.standby.get(host))
+            for host in holding.slots
+        )
+
+    def _has_slots(self, holding: Holding) -> bool:
+        flavor, wanted = (
+            self._flavors.get(holding.id),
+            wanted_flavor(holding, self._site.settings.gpu_class),
+        )
+        if not (flavor and is_as_wanted(flavor, wanted) and holding.id in self._classes):
+            return False
+        there = {k: v for k, v in self._slots[holding.id].items() if k not in holding.releasing}
+        due = {host: (slots, holding.standby.get(host, 0)) for host, slots in holding.slots.items()}
+        # Without slots, access to the flavor gives nothing.
+        return there == due and (
+            not due or self._site.nova.projects_with(holding.id) == {holding.project_id}
+        )

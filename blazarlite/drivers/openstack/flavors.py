@@ -1,0 +1,71 @@
+"""The private flavor of an instance reservation."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from blazarlite.drivers.cloud import Holding
+from blazarlite.drivers.openstack.api import Json
+from blazarlite.drivers.openstack.nova import Nova
+from blazarlite.drivers.openstack.placement import TRAIT, class_of
+from blazarlite.planner.resources import SIZES
+
+NAME_PREFIX = "reservation:"
+_EPHEMERAL = "OS-FLV-EXT-DATA:ephemeral"
+_SIZE_FIELDS = ("vcpus", "ram", "disk", _EPHEMERAL, "swap")
+
+
+def wanted_flavor(holding: Holding, gpu_class: str) -> Json:
+    size = holding.size
+    source: Mapping[str, Any] = holding.source_flavor or {
+        "vcpus": size.get("vcpus"),
+        "ram": size.get("memory_mb"),
+        "disk": size.get("disk_gb"),
+        "extra_specs": {
+            f"resources:{gpu_class if name == 'gpu' else name.upper()}": str(count)
+            for name, count in size.items()
+            if name not in SIZES
+        },
+    }
+    return {
+        **_sizes(source),
+        "extra_specs": {
+            **source["extra_specs"],
+            "aggregate_instance_extra_specs:reservation": holding.id,
+            f"resources:{class_of(holding.id)}": "1",
+            f"trait:{TRAIT}": "required",
+        },
+    }
+
+
+def is_as_wanted(flavor: Json, wanted: Json) -> bool:
+    """An operator may add extra specs of their own, as long as they ask for no resource."""
+    has_specs = wanted["extra_specs"].items() <= flavor["extra_specs"].items()
+    return has_specs and not _must_be_remade(flavor, wanted)
+
+
+def ensure_flavor(nova: Nova, holding: Holding, gpu_class: str) -> None:
+    wanted, flavor = wanted_flavor(holding, gpu_class), nova.flavor(holding.id)
+    if flavor and _must_be_remade(flavor, wanted):
+        nova.send("DELETE", f"/flavors/{holding.id}", unless=[404])
+        flavor = None
+    if not flavor:
+        body = {"id": holding.id, "name": NAME_PREFIX + holding.id, **_sizes(wanted)}
+        nova.send("POST", "/flavors", {"flavor": body | {"os-flavor-access:is_public": False}})
+    if not (flavor and is_as_wanted(flavor, wanted)):
+        specs = {"extra_specs": wanted["extra_specs"]}
+        nova.send("POST", f"/flavors/{holding.id}/os-extra_specs", specs)
+
+
+def _must_be_remade(flavor: Json, wanted: Json) -> bool:
+    """Nova cannot change a flavor's size, and a pending reservation may."""
+    needless = flavor["extra_specs"].keys() - wanted["extra_specs"].keys()
+    return (
+        _sizes(flavor) != _sizes(wanted)
+        or flavor["os-flavor-access:is_public"]
+        or any(key.startswith("resources") for key in needless)
+    )
+
+
+def _sizes(flavor: Mapping[str, Any]) -> dict[str, int]:
+    # No swap shows as an empty string.
+    return {name: int(flavor.get(name) or 0) for name in _SIZE_FIELDS}

@@ -1,0 +1,108 @@
+"""An instance reservation: a private flavor that needs one unit of a resource class of its own."""
+
+from collections.abc import Sequence
+
+from blazarlite.drivers.cloud import Holding
+from blazarlite.drivers.openstack.api import Json
+from blazarlite.drivers.openstack.flavors import ensure_flavor
+from blazarlite.drivers.openstack.placement import CHILD_PREFIX, class_of
+from blazarlite.drivers.openstack.site import OWNER_KEY, Site
+from blazarlite.drivers.protocol import BrokenHosts
+
+
+def metadata_of(holding: Holding) -> dict[str, str]:
+    owner = dict.fromkeys(("filter_tenant_id", OWNER_KEY), holding.project_id)
+    return owner if holding.whole else owner | {"reservation": holding.id}
+
+
+class Instances:
+    def __init__(self, site: Site, holding: Holding) -> None:
+        self._site, self._nova, self._placement = site, site.nova, site.placement
+        self._holding, self._class = holding, class_of(holding.id)
+
+    def prepare(self) -> Json:
+        holding = self._holding
+        self._placement.send("PUT", f"/resource_classes/{self._class}")
+        ensure_flavor(self._nova, holding, self._site.settings.gpu_class)
+        return self._nova.ensure_aggregate(holding.id, holding.aggregate_id, metadata_of(holding))
+
+    def drop_strays(self, aggregate: Json, strays: Sequence[str]) -> None:
+        own = {*self._holding.slots, *self._holding.releasing}
+        offering = self._placement.providers(resources=f"{self._class}:1")
+        for host in {*strays, *(name.removeprefix(CHILD_PREFIX) for name in offering)} - own:
+            self.close(host)
+            if not self.servers_on(host):
+                self.release(aggregate, host)
+        if not own:
+            self._nova.set_projects_with(self._holding.id, set())
+
+    def bind(self, aggregate: Json) -> None:
+        """The flavor comes last, so that whoever sees it can boot it."""
+        holding, pool = self._holding, self._site.freepool()
+        children = {host: self._placement.ensure_child(host) for host in holding.slots}
+        if unknown := [host for host, child in children.items() if not child]:
+            raise BrokenHosts(unknown)
+        for host, child in children.items():
+            assert child
+            self._site.set_member(pool, host, True)
+            self._site.set_member(aggregate, host, True)
+            slots = holding.slots[host]
+            self._placement.set_slots(child, self._class, slots, holding.standby.get(host, 0))
+            if len(self._placement.consumers(child, self._class)) > slots:
+                self._delete_newest(host, but=slots)
+        self._nova.set_projects_with(holding.id, {holding.project_id})
+
+    def close(self, host: str) -> None:
+        if child := self._placement.child(host):
+            self._placement.withhold_slots(child, self._class)
+
+    def servers_on(self, host: str) -> set[str]:
+        """Placement also knows those that are soft-deleted or on their way there."""
+        child = self._placement.child(host)
+        consumers = self._placement.consumers(child, self._class) if child else set()
+        return self._existing(consumers)
+
+    def release(self, aggregate: Json | None, host: str) -> None:
+        if child := self._placement.child(host):
+            self._nova.delete_servers(lambda: self.servers_on(host))
+            self._site.call.wait_until(
+                lambda: not self._placement.consumers(child, self._class),
+                f"waiting for Nova to give up its allocations on {host}",
+            )
+            self._placement.remove_slots(child, self._class)
+        if aggregate:
+            self._site.set_member(aggregate, host, False)
+
+    def dismantle(self) -> None:
+        """Servers before their flavor, by which those without a host are found."""
+        holding = self._holding
+        self._nova.set_projects_with(holding.id, set())
+        self._nova.delete_servers(
+            lambda: [each["id"] for each in self._nova.servers(flavor=holding.id)]
+        )
+        path = f"/resource_classes/{self._class}"
+        self._placement.send("DELETE", path, unless=[404, 409])
+        if self._placement.get(path):
+            # It has slots on a host that the ledger does not know of.
+            for name, child in self._placement.providers().items():
+                if name.startswith(CHILD_PREFIX) and self._class in self._placement.part(
+                    child, "inventories"
+                ):
+                    self.close(name.removeprefix(CHILD_PREFIX))
+                    self.release(None, name.removeprefix(CHILD_PREFIX))
+            self._placement.send("DELETE", path, unless=[404])
+        if holding.server_group_id:
+            self._nova.send("DELETE", f"/os-server-groups/{holding.server_group_id}", unless=[404])
+        self._nova.send("DELETE", f"/flavors/{holding.id}", unless=[404])
+
+    def _existing(self, server_ids: set[str]) -> set[str]:
+        """A consumer may be a migration, which ends by itself or with its server."""
+        return {each for each in server_ids if self._nova.get(f"/servers/{each}")}
+
+    def _delete_newest(self, host: str, but: int) -> None:
+        servers = [
+            self._nova.get(f"/servers/{each}").get("server") for each in self.servers_on(host)
+        ]
+        by_age = sorted(filter(None, servers), key=lambda server: server["created"])
+        extra = {server["id"] for server in by_age[but:]}
+        self._nova.delete_servers(lambda: self._existing(extra))

@@ -1,0 +1,95 @@
+"""The cloud as one driver call sees it, and the freepool."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from blazarlite.config import OpenStackSettings
+from blazarlite.drivers.openstack.api import Call, Json
+from blazarlite.drivers.openstack.nova import Nova
+from blazarlite.drivers.openstack.placement import CHILD_PREFIX, TRAIT, Placement
+
+OWNER_KEY = "blazar:owner"
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+@dataclass
+class Remembered:
+    """What seldom changes, and is dear to look up."""
+
+    computes: dict[str, str] = field(default_factory=dict)
+    freepool_id: int | None = None
+
+
+def is_reservations(aggregate: Json) -> bool:
+    return bool(_UUID.fullmatch(aggregate["name"]))
+
+
+class Site:
+    def __init__(self, call: Call, settings: OpenStackSettings, remembered: Remembered) -> None:
+        self.call, self.nova, self.placement = call, Nova(call), Placement(call)
+        self.settings, self._remembered = settings, remembered
+        self._has_asked = False
+
+    def compute_of(self, host: str) -> str | None:
+        """Placement names a host by its hypervisor, and aggregates by its compute service."""
+        if host not in self._remembered.computes and not self._has_asked:
+            self.forget_computes()
+        return self._remembered.computes.get(host)
+
+    def forget_computes(self) -> None:
+        self._has_asked = True
+        self._remembered.computes = {
+            each["hypervisor_hostname"]: each["service"]["host"] for each in self.nova.hypervisors()
+        }
+
+    def host_of(self, compute: str) -> str:
+        if compute not in self._remembered.computes.values() and not self._has_asked:
+            self.forget_computes()
+        hosts = (host for host, each in self._remembered.computes.items() if each == compute)
+        return next(hosts, compute)
+
+    def freepool(self) -> Json:
+        isolation = {f"trait:{TRAIT}": "required"}
+        name, likely_id = self.settings.freepool, self._remembered.freepool_id
+        aggregate = self.nova.ensure_aggregate(name, likely_id, isolation)
+        self._remembered.freepool_id = aggregate["id"]
+        return aggregate
+
+    def set_member(self, aggregate: Json, host: str, is_member: bool) -> None:
+        if compute := self.compute_of(host):
+            self.nova.set_member(aggregate, compute, is_member)
+            self.placement.set_member(host, aggregate["uuid"], is_member)
+
+    def keep_hosts(self, hosts: Collection[str], retired: Collection[str]) -> None:
+        """A host is in the freepool or leased whole, and enters one before it leaves the other.
+
+        So one listing of the aggregates tells whether it belongs here, whatever is under way.
+        """
+        self.forget_computes()
+        self.placement.send("PUT", f"/traits/{TRAIT}")
+        pool = self.freepool()
+        aggregates = self.nova.aggregates()
+        pool = next((each for each in aggregates if each["id"] == pool["id"]), pool)
+        leased = {
+            compute
+            for each in filter(is_reservations, aggregates)
+            if OWNER_KEY in each["metadata"] and "reservation" not in each["metadata"]
+            for compute in each["hosts"]
+        }
+        mirrored = self.placement.providers(member_of=pool["uuid"])
+        children = self.placement.providers(required=TRAIT)
+        for host in hosts:
+            compute = self.compute_of(host)
+            if compute and CHILD_PREFIX + host not in children:
+                self.placement.ensure_child(host)
+            if compute not in leased and not (compute in pool["hosts"] and host in mirrored):
+                self.set_member(pool, host, True)
+        for host in retired:
+            if self.compute_of(host) in pool["hosts"] or host in mirrored:
+                self.set_member(pool, host, False)
+            if child := children.get(CHILD_PREFIX + host):
+                # One whose slots are still in use is left for the next time.
+                self.placement.send(
+                    "DELETE", f"/resource_providers/{child['uuid']}", unless=[404, 409]
+                )

@@ -23,9 +23,12 @@ def list_availability(context: Context, caller: Caller, query: Mapping[str, Any]
         fleet, hidden = tx.fleet, caller.hidden(tx.private_keys)
     chosen = filters.parse(query.get("resource_properties", ""))
     hosts = fleet.usable & fleet.matching(chosen, hidden)
+    spans = list(free_over_time(fleet, holds, hosts, start, end))
+    # Each date ends one span and begins the next, and writing it is most of the work.
+    dates = [date_text(start), *(date_text(until) for _, until, _ in spans)]
     return [
-        {"start_date": date_text(begin), "end_date": date_text(until), "free": free}
-        for begin, until, free in free_over_time(fleet, holds, hosts, start, end)
+        {"start_date": dates[index], "end_date": dates[index + 1], "free": free}
+        for index, (_, _, free) in enumerate(spans)
     ]
 
 

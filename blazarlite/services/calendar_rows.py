@@ -10,13 +10,12 @@ from blazarlite.dates import date_text
 from blazarlite.planner.fleet import HostFacts
 from blazarlite.planner.fullness import share_of, shares_over_time
 from blazarlite.planner.resources import footprint
-from blazarlite.planner.usage import Holds
+from blazarlite.planner.usage import IMMOVABLE, Hold, Holds
 from blazarlite.services.caller import Caller
 from blazarlite.services.closures import closed_hosts
 from blazarlite.services.held import allocations_within, plain_rows
 from blazarlite.services.limits import MAX_CALENDAR_LEASES, MAX_CALENDAR_SPANS
 from blazarlite.services.views import View
-from blazarlite.store.facts import hold
 from blazarlite.store.models import Allocation, Kind, Lease, Maintenance, Reservation
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Reading
@@ -40,11 +39,15 @@ def host_rows(
     def host_row(host: HostFacts) -> View:
         booked = [row for row in taken[host.id] if row.kind != Kind.MAINTENANCE]
         named = [row for row in booked if row.lease_id in listed[host.id]]
-        others = [row for row in booked if row.lease_id not in listed[host.id]]
+        holds = _holds(booked)
+        fullness = busy = _shares(host, holds, start, end)
+        if named:
+            others = holds.other_than([row.id for row in named])
+            busy = _shares(host, holds.where(others), start, end)
         entries = [
             *_maintenance(taken[host.id], None if reasons is None else reasons[host.id]),
             *_named(host, named, leases),
-            *({"kind": "busy", **span} for span in _shares(host, others, start, end)),
+            *({"kind": "busy", **span} for span in busy),
             *_cleaning(booked),
         ]
         window = date_text(start), date_text(end)
@@ -57,7 +60,7 @@ def host_rows(
                 (e for e in entries if e["end_date"] > window[0] and e["start_date"] < window[1]),
                 key=lambda entry: entry["start_date"],
             ),
-            "fullness": list(_shares(host, booked, start, end)),
+            "fullness": fullness,
             "unlisted": len({row.lease_id for row in seen[host.id]} - listed[host.id]),
         }
 
@@ -165,8 +168,8 @@ def _joined(spans: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
 
 def _named(host: HostFacts, rows: Rows, leases: dict[int, View]) -> Iterator[View]:
     """A lease's slots with the same dates make one entry."""
-    slots: Counter[Any] = Counter()
-    loads: defaultdict[Any, Counter[str]] = defaultdict(Counter)
+    slots: defaultdict[Any, int] = defaultdict(int)
+    loads: defaultdict[Any, defaultdict[str, int]] = defaultdict(lambda: defaultdict(int))
     for row in rows:
         key = row.lease_id, row.kind, row.start_at, row.end_at
         slots[key] += row.slots
@@ -189,8 +192,25 @@ def _cleaning(rows: Rows) -> Iterator[View]:
         yield {"kind": "cleaning", **_span(begin, until)}
 
 
-def _shares(host: HostFacts, rows: Rows, start: int, end: int) -> Iterator[View]:
+def _holds(rows: Rows) -> Holds:
+    """Without their cleaning time."""
+    return Holds.of(
+        [
+            Hold(
+                row.id,
+                IMMOVABLE,
+                row.host_id,
+                row.start_at,
+                row.end_at,
+                row.slots,
+                footprint(row.size, row.whole),
+            )
+            for row in rows
+        ]
+    )
+
+
+def _shares(host: HostFacts, holds: Holds, start: int, end: int) -> list[View]:
     """Summed, so that nothing tells one lease from the next."""
-    holds = Holds.of([hold(row)._replace(until=row.end_at) for row in rows])
-    for span in shares_over_time(host.capacity, holds, start, end, MAX_CALENDAR_SPANS):
-        yield _span(*span)
+    spans = shares_over_time(host.capacity, holds, start, end, MAX_CALENDAR_SPANS)
+    return [_span(*span) for span in spans]

@@ -1,11 +1,17 @@
 // Free vCPUs, GPUs and hosts over time.
 
-import { area, track } from "./calendar-scale.js";
+import { area, timed, track } from "./calendar-scale.js";
 import { el, show } from "./dom.js";
 import { shown } from "./time.js";
 
 const HEIGHT = 40;
 const NAMES = { vcpus: "vCPUs", gpu: "GPUs", hosts: "hosts" };
+
+/** Each of these spans begins where the last one ends, which halves the dates to read. */
+export function timedInTurn(spans) {
+  spans.forEach((span, index) => timed(Object.assign(span, { start: spans[index - 1]?.end })));
+  return spans;
+}
 
 export function capacityRows(scale, spans, hasGpus) {
   const wanted = (name) => name !== "gpu" || hasGpus || spans.some(({ free }) => free.gpu);
@@ -18,10 +24,11 @@ function capacityRow(scale, spans, name) {
   const lowest = lowestByPixel(scale, spans, name);
   const least = Math.min(...lowest);
   const most = spans.reduce((high, { free }) => Math.max(high, free[name]), 0);
-  const columns = lowest.map((count, pixel) => ({
+  const changes = [...lowest.keys()].filter((pixel) => lowest[pixel] !== lowest[pixel - 1]);
+  const columns = changes.map((pixel, index) => ({
     start: scale.timeAt(pixel),
-    end: scale.timeAt(pixel + 1),
-    share: most && count / most,
+    end: scale.timeAt(changes[index + 1] ?? scale.width),
+    share: most && lowest[pixel] / most,
   }));
   const at = (time) => spans.find(({ end }) => time < end) ?? spans.at(-1);
   const range = [...new Set([least, most])].map((count) => count.toLocaleString()).join(" to ");

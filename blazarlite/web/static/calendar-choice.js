@@ -1,7 +1,7 @@
 // Choosing a free span on a row, by dragging or with keys, and taking it to the booking form.
 
 import { during } from "./calendar-bars.js";
-import { STEPS, marks } from "./calendar-period.js";
+import { MINUTE, STEPS, marks } from "./calendar-period.js";
 import { rect } from "./calendar-scale.js";
 import { byId, show } from "./dom.js";
 import { now, toApi } from "./time.js";
@@ -43,9 +43,14 @@ const pixelOf = ({ picture }, { clientX }) => clientX - picture.getBoundingClien
 
 /** The row's free time still to come, cut at every step. */
 function freeSteps({ scale, blocked }) {
-  const edges = blocked.flatMap(({ start, end }) => [start, end]).map(toMinute);
+  // The form takes whole minutes.
+  const edges = blocked.flatMap(({ start, end }) => [
+    Math.floor(start / MINUTE) * MINUTE,
+    Math.ceil(end / MINUTE) * MINUTE,
+  ]);
   const stops = marks(scale, STEPS[scale.view]);
-  const first = Math.max(scale.start, marks(scale, STEPS.day).find((time) => time > now()) ?? Infinity);
+  const present = +now();
+  const first = marks(scale, STEPS.day).find((time) => time > present);
   const cuts = [...new Set([first, ...stops, ...edges])]
     .filter((time) => first <= time && time <= scale.end)
     .sort((one, other) => one - other);
@@ -55,12 +60,10 @@ function freeSteps({ scale, blocked }) {
     .filter((step) => !blocked.some(({ start, end }) => start < step.end && end > step.start));
 }
 
-/** The form takes whole minutes, so a blocked span's start (even) and end (odd) move outwards. */
-const toMinute = (time, index) => (index % 2 ? Math.ceil : Math.floor)(time / 60_000) * 60_000;
-
 /** The free steps from one time towards another, as far as the first obstacle. */
 function spanBetween(steps, from, to) {
-  const met = steps.filter(({ start, end }) => start < Math.max(from, to) && end > Math.min(from, to));
+  const [low, high] = [Math.min(from, to), Math.max(from, to)];
+  const met = steps.filter(({ start, end }) => start < high && end > low);
   if (to < from) met.reverse();
   let span = met[0];
   for (const { start, end } of met) {

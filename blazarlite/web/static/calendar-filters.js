@@ -51,8 +51,8 @@ export function clearFilters() {
 
 export async function loadProperties() {
   if (known) return;
-  const { resource_properties: all } = await get("/os-hosts/properties", { detail: true, all: true });
-  known = new Map(all.map((each) => [each.property, each.values]));
+  const reply = await get("/os-hosts/properties", { detail: true, all: true });
+  known = new Map(reply.resource_properties.map((each) => [each.property, each.values]));
   const choices = [...known.keys()].map((key) => el("option", { value: key }, key));
   show(property, known.size ? choices : el("option", {}, "None"));
   property.disabled = value.disabled = !known.size;

@@ -1,6 +1,6 @@
 // A day, week or month of the viewer's clock. Times are milliseconds, and days differ in length.
 
-const MINUTE = 60_000;
+export const MINUTE = 60_000;
 
 /** The minutes that a choice snaps to. */
 export const STEPS = { day: 15, week: 60, month: 360 };

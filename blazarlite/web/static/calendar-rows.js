@@ -17,9 +17,10 @@ export function hostRow(scale, host) {
   const closures = entries.filter(closesHost);
   const bars = [...busyRuns(entries), ...entries.filter(({ lease }) => lease)];
   const lanes = Math.max(1, assignLanes(bars));
-  const isShared = fullness.some(({ share }) => share < 1);
+  const isShared = [...fullness, ...entries].some(({ share }) => share < 1);
   const foot = isShared ? GAUGE + 1 : MARGIN - 1;
-  const lane = lanes === 1 ? ROW - MARGIN - foot : Math.max(7, Math.min(19, Math.floor(152 / lanes)));
+  const crowded = Math.max(7, Math.min(19, Math.floor(152 / lanes)));
+  const lane = lanes === 1 ? ROW - MARGIN - foot : crowded;
   const height = MARGIN + lanes * lane + foot;
   const isOut = host.state === "failed" || host.state === "disabled";
 

@@ -4,11 +4,12 @@ import { marks } from "./calendar-period.js";
 import { svg } from "./dom.js";
 import { fromApi, now } from "./time.js";
 
-export const timed = (span) => ({
-  ...span,
-  start: +fromApi(span.start_date),
-  end: +fromApi(span.end_date),
-});
+/** Gives one of the API's spans its `start` and `end` as numbers. */
+export function timed(span) {
+  span.start ??= +fromApi(span.start_date);
+  span.end ??= +fromApi(span.end_date);
+  return span;
+}
 
 export function scaleOf(period, width) {
   const { start, end, view } = period;

@@ -2,12 +2,12 @@
 
 import { get, me } from "./api.js";
 import { legend } from "./calendar-bars.js";
-import { capacityRows } from "./calendar-capacity.js";
+import { capacityRows, timedInTurn } from "./calendar-capacity.js";
 import { cancel, isChoosing } from "./calendar-choice.js";
 import { clearFilters, loadProperties, onFilter, showFilters } from "./calendar-filters.js";
 import { offsets, periodOf } from "./calendar-period.js";
 import { hostRow, leaseRow, newLeaseRow } from "./calendar-rows.js";
-import { axis, scaleOf, timed } from "./calendar-scale.js";
+import { axis, scaleOf } from "./calendar-scale.js";
 import { dayText, filterOf, readState, writeState } from "./calendar-state.js";
 import { byId, el, empty, show } from "./dom.js";
 import { toApi, zone } from "./time.js";
@@ -58,7 +58,7 @@ async function load(state, period) {
     if (turn !== loads) return;
     const lastPage = Math.max(1, Math.ceil(calendar.total / PAGE_SIZE));
     if (page > lastPage) return go({ page: lastPage }, { replace: true });
-    loaded = { state, period, calendar, free: availability.map(timed) };
+    loaded = { state, period, calendar, free: timedInTurn(availability) };
     show(byId("problem"));
     if (!isChoosing() || frame.ariaBusy === "true") draw();
     frame.ariaBusy = false;
@@ -74,10 +74,11 @@ function draw() {
   cancel();
   byId("filters").hidden = areHidden;
   drawnWidth = byId("axis").clientWidth;
-  const scale = scaleOf(period, drawnWidth);
+  const scale = scaleOf(period, Math.max(1, drawnWidth));
   show(byId("axis"), axis(scale));
   const hasHosts = hosts.length > 0 || free.some((span) => span.free.vcpus);
-  show(byId("capacity"), hasHosts && capacityRows(scale, free, hosts.some(({ size }) => size.gpu)));
+  const hasGpus = hosts.some(({ size }) => size.gpu);
+  show(byId("capacity"), hasHosts && capacityRows(scale, free, hasGpus));
   show(byId("rows-title"), areHidden ? "Your leases" : "Hosts");
   keepingFocus(() =>
     show(

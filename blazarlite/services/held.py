@@ -3,7 +3,7 @@
 from collections import namedtuple
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Select, and_, select, type_coerce
+from sqlalchemy import ColumnElement, Executable, Select, and_, cast, select
 
 from blazarlite.store.models import Allocation
 from blazarlite.store.queries import SharedJson
@@ -22,7 +22,7 @@ def allocations_within(start: int, end: int) -> Select[Any]:
     """With the columns that `hold` reads."""
     unread = ("size", "host_size", "revision")
     columns = (each for each in Allocation.__table__.columns if each.key not in unread)
-    size = type_coerce(Allocation.size, SharedJson).label("size")
+    size = cast(Allocation.size, SharedJson).label("size")
     return select(*columns, size).where(held_within(start, end))
 
 

@@ -2,7 +2,7 @@
 
 import { rect } from "./calendar-scale.js";
 import { me } from "./api.js";
-import { el, svg } from "./dom.js";
+import { counted, el, svg } from "./dom.js";
 import { shown } from "./time.js";
 
 /** By class: the legend's words, and a sign for those who cannot tell the colours apart. */
@@ -38,7 +38,7 @@ function wordsOf(entry, look) {
   const { lease, slots, share, reason, parts } = entry;
   const [name, sign] = LOOKS[look];
   if (lease) {
-    const taken = slots && `${slots} ${slots === 1 ? "slot" : "slots"}, ${percent(share)} of the host`;
+    const taken = slots && `${counted(slots, "slot")}, ${percent(share)} of the host`;
     const state = [lease.status.toLowerCase(), lease.degraded && "degraded"];
     const facts = [...state, look === "move" && "moving in", me.isAdmin && lease.project_id];
     return [`${sign} ${lease.name}`, `${lease.name} (${facts.filter(Boolean).join(", ")})`, taken];

@@ -76,7 +76,7 @@ function draw() {
   drawnWidth = byId("axis").clientWidth;
   const scale = scaleOf(period, Math.max(1, drawnWidth));
   show(byId("axis"), axis(scale));
-  const hasHosts = hosts.length > 0 || free.some((span) => span.free.vcpus);
+  const hasHosts = areHidden || hosts.length > 0 || free.some((span) => span.free.vcpus);
   const hasGpus = hosts.some(({ size }) => size.gpu);
   show(byId("capacity"), hasHosts && capacityRows(scale, free, hasGpus));
   show(byId("rows-title"), areHidden ? "Your leases" : "Hosts");

@@ -50,6 +50,14 @@ def test_the_form_books_instances_and_whole_hosts_at_a_local_time(admin, member,
     page.get_by_role("combobox", name="Value").select_option("T4")
     press(page, "Add another reservation")
     page.get_by_role("region", name="Reservation 2").get_by_label("Whole hosts").check()
+    page.get_by_role("spinbutton", name="Hosts").fill("2")
+    page.get_by_role("spinbutton", name="Up to").fill("1")
+    press(page, "Book")
+    expect(page.get_by_role("alert")).to_have_text(
+        "Reservation 2: the least number of hosts, 2, is above the greatest, 1."
+    )
+
+    page.get_by_role("spinbutton", name="Hosts").fill("1")
     press(page, "Check that it fits")
     expect(page.get_by_role("status")).to_contain_text("It fits from Mon, 1 Mar 2027, 14:00")
     assert ok(member.get("/v1/leases"))["leases"] == []

@@ -93,12 +93,16 @@ async function suggestionFor(host, start, end) {
   const { hosts, ...free } = await freeThroughout(start, end, ["==", "$name", host]);
   if (hosts) return { host, whole: true };
   if (!amounts(free))
-    return { host, whole: true, note: `${host} has nothing free for all of that time.` };
+    return {
+      host,
+      whole: true,
+      note: `${host} has nothing free for all of the span that you picked.`,
+    };
   const size = Object.entries(USUAL_SIZE).map(([name, usual]) => [
     name,
     Math.min(usual, free[name]),
   ]);
-  const note = `${host} is partly taken in that time. Free throughout: ${amounts(free)}.`;
+  const note = `${host} is partly taken in the span that you picked. Free throughout: ${amounts(free)}.`;
   return { host, size: Object.fromEntries(size), note };
 }
 

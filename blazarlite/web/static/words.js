@@ -116,16 +116,16 @@ const FIELDS = {
   disk_gb: "the disk size",
   resource_properties: "the filter",
 };
-const FIELD = new RegExp(`(?<=^|; )(${Object.keys(FIELDS).join("|")}):`, "g");
+const FIELD = new RegExp(`(?<=^|[;:] )(${Object.keys(FIELDS).join("|")}):`, "g");
 
 /** A message of the API, with the forms' names for fields, and with local times. */
 export function plain(message) {
   const text = message
     .replace(/^Not enough hosts available: /, "")
     .replace(/^duration_seconds: the end:/, "end_date:")
-    .replace(/reservations\[\d+\]\./g, "")
-    .replace(/reservations\[(\d+)\]:?/g, (_, index) => `reservation ${Number(index) + 1}`)
-    .replace(/(?<=reservation \d+) (?=an active|one of)/, ": ")
+    .replace(/reservations\[(\d+)\]/g, (_, index) => `reservation ${Number(index) + 1}`)
+    .replace(/(?<=reservation \d+)\./g, ": ")
+    .replace(/: (?=is being moved)/, " ")
     .replace(FIELD, (_, name) => FIELDS[name])
     .replace("after start_date", "after the start")
     .replace("is above max,", "is above the greatest,")

@@ -73,3 +73,9 @@ class PreconditionFailed(BlazarliteError):
 
 class ServiceUnavailable(BlazarliteError):
     status = 503
+
+
+class CloudUnavailable(BlazarliteError):
+    """Not a ServiceUnavailable, which callers take to mean that the database is away."""
+
+    status = 503

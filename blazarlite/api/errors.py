@@ -7,7 +7,7 @@ from marshmallow import Schema, fields
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 
 from blazarlite.api.routing import reply
-from blazarlite.errors import BlazarliteError, ServiceUnavailable, Unauthorized
+from blazarlite.errors import BlazarliteError, CloudUnavailable, ServiceUnavailable, Unauthorized
 from blazarlite.services.affected import Outcome
 
 log = logging.getLogger(__name__)
@@ -82,6 +82,8 @@ def error_reply(error: Exception) -> Response:
         response = _document(error.status, type(error).__name__, str(error), **error.details)
         if isinstance(error, Unauthorized):
             response.headers["WWW-Authenticate"] = "Bearer"
+        elif isinstance(error, CloudUnavailable):
+            response.headers["Retry-After"] = "5"
     elif isinstance(error, RequestEntityTooLarge):
         limit = (request.max_content_length or 0) // 2**20
         response = _document(413, "RequestEntityTooLarge", f"body: is larger than {limit} MiB")

@@ -25,6 +25,7 @@ class NewMaintenance(Input):
     duration_seconds = Count("In place of end_date.", least=1)
     reason = Text(shortest=0, longest=1000, allow_none=True)
     force = Flag("Take the hosts from whoever cannot move away.", load_default=False)
+    dry_run = Flag("As in the query.", load_default=False)
 
 
 class MaintenanceQuery(Input):
@@ -74,8 +75,8 @@ def create_maintenance(window: dict[str, Any], query: dict[str, Any]) -> Respons
     Pending reservations move away. If one cannot, or one is active, 409 lists them, unless
     force replaces their slots from the window's start.
     """
-    created = maintenance.create_maintenance(context(), caller(), window, query["dry_run"])
-    return reply(201, **created)
+    dry_run = query["dry_run"] or window["dry_run"]
+    return reply(201, **maintenance.create_maintenance(context(), caller(), window, dry_run))
 
 
 @routes.get("/<maintenance_id>")

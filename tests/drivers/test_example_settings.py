@@ -12,7 +12,9 @@ def names(document):
     return {
         name
         for key, value in document.items()
-        for name in ([f"{key}.{inner}" for inner in names(value)] if isinstance(value, dict) else [key])
+        for name in (
+            [f"{key}.{inner}" for inner in names(value)] if isinstance(value, dict) else [key]
+        )
     }
 
 

@@ -73,6 +73,8 @@ def test_pending_reservations_move_away_and_a_dry_run_only_says_so(admin, member
     by_rack = {"resource_properties": ["==", "$rack", "r1"]}
 
     assert outcomes(close(admin, "12:00", "13:00", dry_run=True, **by_rack)) == {"train": "moved"}
+    in_body = {"start_date": at("12:00"), "duration_seconds": 60, "dry_run": True, **by_rack}
+    assert outcomes(ok(admin.post("/v1/maintenance", json=in_body), 201)) == {"train": "moved"}
     assert everything(admin) == before
     assert ok(admin.get("/v1/maintenance"))["maintenance"] == []
 

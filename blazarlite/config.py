@@ -1,6 +1,7 @@
 """The settings, their defaults, and the TOML file that overrides them."""
 
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -73,6 +74,36 @@ class DriverSettings:
 
 
 @dataclass(frozen=True)
+class FlavorSettings:
+    name: str = ""
+    id: str = ""
+    vcpus: int = _between(0, 2**40, default=0)
+    memory_mb: int = _between(0, 2**40, default=0)
+    disk_gb: int = _between(0, 2**40, default=0)
+    resources: dict[str, int] = field(default_factory=dict)
+    required_traits: tuple[str, ...] = ()
+    forbidden_traits: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.name.strip():
+            raise InvalidSettings("name is required")
+        if not (self.vcpus or self.memory_mb or self.disk_gb or any(self.resources.values())):
+            raise InvalidSettings("vcpus, memory_mb, disk_gb or resources must be above 0")
+        for key in ("required_traits", "forbidden_traits"):
+            if not all(re.fullmatch(r"[^,\s]+", trait) for trait in getattr(self, key)):
+                raise InvalidSettings(f"{key} must be names without commas or spaces")
+        if both := set(self.required_traits) & set(self.forbidden_traits):
+            raise InvalidSettings(f"forbidden_traits has {min(both)}, which is also required")
+
+
+@dataclass(frozen=True)
+class ExtraSpecSettings:
+    pci_aliases: dict[str, str] = field(default_factory=dict)
+    ignored: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Settings:
     database: str = "sqlite:///blazarlite.db"
     api: ApiSettings = ApiSettings()
@@ -81,12 +112,20 @@ class Settings:
     driver: DriverSettings = DriverSettings()
     webhooks: tuple[WebhookSettings, ...] = ()
     email: EmailSettings = field(default_factory=EmailSettings)
+    flavors: tuple[FlavorSettings, ...] = ()
+    extra_specs: ExtraSpecSettings = field(default_factory=ExtraSpecSettings)
 
     def __post_init__(self) -> None:
         urls = [each.url for each in self.webhooks]
         for index, url in enumerate(urls):
             if url in urls[:index]:
                 raise InvalidSettings(f"webhooks[{index}].url is given twice")
+        taken: set[str] = set()
+        for index, flavor in enumerate(self.flavors):
+            names = {flavor.name, flavor.id or flavor.name}
+            if twice := names & taken:
+                raise InvalidSettings(f"flavors[{index}]: {min(twice)!r} names another flavor too")
+            taken |= names
 
     @property
     def receivers(self) -> tuple[Receiver, ...]:
@@ -133,6 +172,11 @@ def _value(kind: Any, value: Any, name: str) -> Any:
             raise InvalidSettings(f"{name} must be a list in square brackets")
         item_kind = get_args(kind)[0]
         return tuple(_value(item_kind, item, f"{name}[{at}]") for at, item in enumerate(value))
+    if get_origin(kind) is dict:
+        if not isinstance(value, Mapping):
+            raise InvalidSettings(f"{name} must be a table")
+        item_kind = get_args(kind)[1]
+        return {key: _value(item_kind, item, f"{name}.{key}") for key, item in value.items()}
     if type(value) is kind or (kind is float and type(value) is int):
         return value
     wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}

@@ -8,6 +8,10 @@ from sqlalchemy import Dialect, Text, TypeDecorator
 
 INSTANCE = "virtual:instance"
 WHOLE_HOST = "physical:host"
+FLAVOR = "flavor:instance"
+
+TRAITS = "traits"
+"""The host property that lists what a flavor may require or forbid."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Spec:
     """Keys that were private to whoever wrote the constraints. No host has them, here."""
     flavor: dict[str, Any] | None = None
     """The flavor that it named, in Nova's form, as it was at booking."""
+    traits: dict[str, bool] = field(default_factory=dict)
+    """The flavor's: true for required, false for forbidden."""
     cleaning_seconds: int = 0
     """Fixed at booking, so that a changed setting cannot stop a lease from shrinking."""
 

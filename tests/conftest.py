@@ -15,7 +15,11 @@ pytest.register_assert_rewrite("tests.support")
 from tests import engines  # noqa: E402
 from tests.support import RecordingDriver, at  # noqa: E402
 
-SUITES = {"faults": "starts, kills and races real servers", "browser": "needs Chromium"}
+SUITES = {
+    "faults": "starts, kills and races real servers",
+    "browser": "needs Chromium",
+    "openstack": "needs a real OpenStack cloud",
+}
 """Each has a marker, an option and a target of its own name."""
 
 

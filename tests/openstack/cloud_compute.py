@@ -1,0 +1,40 @@
+"""nova-compute on a small fake hypervisor. The cloud's own Python runs this file."""
+
+from nova.cmd.compute import main  # First, as it sets up Nova's threading.
+
+# isort: split
+import uuid
+
+from cloud_layout import COMPUTE_SIZE, COMPUTES
+from nova.compute import power_state
+from nova.virt import fake
+
+
+class TestCloudDriver(fake.FakeDriver):
+    """Nova's own fake has a new id and no servers at each start, so it cannot be restarted."""
+
+    vcpus = COMPUTE_SIZE["vcpus"]
+    memory_mb = COMPUTE_SIZE["memory_mb"]
+    local_gb = COMPUTE_SIZE["local_gb"]
+
+    def init_host(self, host):
+        super().init_host(host)
+        self._set_nodes([COMPUTES[host]])
+        self.node_id = str(uuid.uuid5(uuid.NAMESPACE_DNS, host))
+
+    def get_nodenames_by_uuid(self, refresh=False):
+        return {self.node_id: COMPUTES[self._host]}
+
+    def get_available_resource(self, nodename):
+        return super().get_available_resource(nodename) | {"uuid": self.node_id}
+
+    def resume_state_on_host_boot(self, context, instance, *_, **__):
+        flavor = instance.flavor
+        self.resources.claim(flavor.vcpus, flavor.memory_mb, flavor.root_gb)
+        running = fake.FakeInstance(instance.name, power_state.RUNNING, instance.uuid)
+        self.instances[instance.uuid] = running
+
+
+if __name__ == "__main__":
+    fake.TestCloudDriver = TestCloudDriver  # Nova looks for drivers only in nova.virt.
+    main()

@@ -1,0 +1,101 @@
+"""The test cloud's processes: how each is run, and signals to them by name."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from tests.openstack import cloud_layout as layout
+from tests.openstack.cloud_settings import APPLICATIONS, environment
+
+# Debian's /usr/sbin/rabbitmq-server would change to the system's user and folders.
+RABBITMQ = "/usr/lib/rabbitmq/bin/rabbitmq-server"
+LISTENING = b"Join ServiceGroup membership"
+
+
+class Processes:
+    def __init__(self, folder):
+        self.folder = folder
+        self.bin = folder / "venv/bin"
+        self.running = {}
+        self.log_starts = {}
+
+    def start(self, name):
+        if name not in self.running:
+            self._log(name).touch()
+            self.log_starts[name] = self._log(name).stat().st_size
+            self.running[name] = self._spawn(name, *self._service(name))
+
+    def has_started(self, name):
+        """Whether a conductor, scheduler or compute has come to listen for calls."""
+        return LISTENING in self._log(name).read_bytes()[self.log_starts[name] :]
+
+    def kill(self, name):
+        if process := self.running.pop(name, None):
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def freeze(self, name):
+        os.killpg(self.running[name].pid, signal.SIGSTOP)
+
+    def thaw(self, name):
+        os.killpg(self.running[name].pid, signal.SIGCONT)
+
+    def check(self):
+        """Raises if a service has ended by itself."""
+        for name, process in list(self.running.items()):
+            if process.poll() is not None:
+                raise self._failure(name)
+
+    def run(self, *command):
+        name = Path(command[0]).name
+        if self._spawn(name, command, {}).wait():
+            raise self._failure(name)
+
+    def config(self, *names):
+        return [f"--config-file={self.folder}/etc/{name}.conf" for name in names]
+
+    def _service(self, name):
+        """Its command, and what that needs in the environment."""
+        if name in APPLICATIONS:
+            # Not as arguments, which the application would take for its own.
+            options = f"--config etc/gunicorn-{name}.py --no-control-socket"
+            return [self.bin / "gunicorn"], {"GUNICORN_CMD_ARGS": options}
+        if name in layout.COMPUTES:
+            script = Path(__file__).with_name("cloud_compute.py")
+            return [self.bin / "python", script, *self.config("nova", name)], {}
+        if name == "mariadb":
+            listen = ["--bind-address=127.0.0.1", "--socket=socket", "--skip-name-resolve"]
+            return ["mariadbd", *self.mariadb_options, *listen, "--max-connections=500"], {}
+        if name == "rabbitmq":
+            files = ["CONF_ENV_FILE", "CONFIG_FILE", "ENABLED_PLUGINS_FILE", "MNESIA_BASE"]
+            own = {f"RABBITMQ_{each}": f"{self.folder}/data/{each.lower()}" for each in files}
+            return [RABBITMQ], own | {
+                "RABBITMQ_LOG_BASE": f"{self.folder}/logs",
+                "RABBITMQ_NODE_IP_ADDRESS": "127.0.0.1",
+                "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+S 1:1 +stbt u",
+            }
+        return [self.bin / name, *self.config("nova", "controller")], {}
+
+    @property
+    def mariadb_options(self):
+        data = f"--datadir={self.folder}/data/mariadb"
+        return ["--no-defaults", data, "--user=root", "--innodb-log-file-size=16M"]
+
+    def _spawn(self, name, command, variables):
+        with self._log(name).open("ab") as log:
+            return subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=environment(self.folder) | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def _log(self, name):
+        return self.folder / "logs" / f"{name}.log"
+
+    def _failure(self, name):
+        return RuntimeError(f"{name} failed:\n{self._log(name).read_text()[-4000:]}")

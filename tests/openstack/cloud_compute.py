@@ -3,11 +3,9 @@
 from nova.cmd.compute import main  # First, as it sets up Nova's threading.
 
 # isort: split
-import uuid
-
 from cloud_layout import COMPUTE_SIZE, COMPUTES
 from nova.compute import power_state
-from nova.virt import fake
+from nova.virt import fake, node
 
 
 class TestCloudDriver(fake.FakeDriver):
@@ -20,13 +18,12 @@ class TestCloudDriver(fake.FakeDriver):
     def init_host(self, host):
         super().init_host(host)
         self._set_nodes([COMPUTES[host]])
-        self.node_id = str(uuid.uuid5(uuid.NAMESPACE_DNS, host))
 
     def get_nodenames_by_uuid(self, refresh=False):
-        return {self.node_id: COMPUTES[self._host]}
+        return {node.get_local_node_uuid(): COMPUTES[self._host]}
 
     def get_available_resource(self, nodename):
-        return super().get_available_resource(nodename) | {"uuid": self.node_id}
+        return super().get_available_resource(nodename) | {"uuid": node.get_local_node_uuid()}
 
     def resume_state_on_host_boot(self, context, instance, *_, **__):
         flavor = instance.flavor

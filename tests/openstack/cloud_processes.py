@@ -31,7 +31,8 @@ class Processes:
         return LISTENING in self._log(name).read_bytes()[self.log_starts[name] :]
 
     def kill(self, name):
-        if process := self.running.pop(name, None):
+        process = self.running.pop(name, None)
+        if process and process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 

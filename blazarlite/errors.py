@@ -63,6 +63,10 @@ class HostInUse(Conflict):
     pass
 
 
+class HostNotEligible(Conflict):
+    pass
+
+
 class IdempotencyKeyReused(Conflict):
     pass
 

@@ -10,15 +10,16 @@ from marshmallow import Schema, ValidationError, fields, pre_load
 
 from blazarlite.dates import When, parse_when
 from blazarlite.planner import filters
-from blazarlite.planner.resources import SIZES, TENANCY
 from blazarlite.services.lease_dates import EARLIEST
-from blazarlite.services.limits import MAX_NAME, MAX_NUMBER, MAX_RESOURCES, text_problem
+from blazarlite.services.limits import (
+    MAX_NAME,
+    MAX_NUMBER,
+    MAX_RESOURCES,
+    resource_problem,
+    text_problem,
+)
 
 _ABSENCE: dict[str, Any] = {"required": "is required", "null": "must not be null"}
-_RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
-_NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
-_NOT_RESOURCES |= {"usable", "held", "affinity", "spread_by", "pack_by"}  # Stages of a refusal.
-_NOT_RESOURCES |= {"source", "to_host", "quota"}
 
 
 class Input(Schema):
@@ -198,10 +199,8 @@ class Resources(Named):
 
     def _name(self, given: str) -> str:
         name = given.lower()
-        if name in _NOT_RESOURCES:
-            raise ValidationError("is a reserved name, not a resource")
-        if not _RESOURCE_NAME.fullmatch(name):
-            raise ValidationError("a resource's name has letters, digits and _ . / : -")
+        if problem := resource_problem(name):
+            raise ValidationError(problem)
         return name
 
 

@@ -116,13 +116,18 @@ def _property(name: str, value: Any) -> str | None:
 
 
 class NewHost(HostChange):
-    """A new host needs vcpus and memory_mb. Any other key is a text property."""
+    """It needs vcpus and memory_mb unless a cloud has them. Any other key is a text property."""
 
     name = Text(required=True)
 
 
 class BulkHosts(Input):
     hosts = Items(fields.Nested(NewHost), 0, MAX_BULK_HOSTS, required=True)
+
+
+class Discovery(Input):
+    pattern = Text("Such as gpu-*, for a host's name or its service's.", allow_none=True)
+    dry_run = Flag("As in the query.", load_default=False)
 
 
 class Failure(Input):
@@ -161,6 +166,19 @@ class HostsReply(Schema):
 class BulkReply(Schema):
     created = fields.Integer(required=True)
     updated = fields.Integer(required=True)
+
+
+class SkippedHost(Schema):
+    name = fields.String(required=True)
+    reason = fields.String(required=True)
+
+
+class DiscoveryReply(Schema):
+    added = fields.List(fields.String(), required=True, metadata={"description": "By name."})
+    skipped = fields.List(fields.Nested(SkippedHost), required=True)
+    present = fields.Integer(
+        required=True, metadata={"description": "How many were in the fleet already."}
+    )
 
 
 class HealingReply(HostReply):

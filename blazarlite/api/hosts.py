@@ -7,7 +7,14 @@ from flask import Response, request
 from blazarlite.api import host_schemas as schemas
 from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.routing import Blueprint, before, caller, context, for_admins, reply
-from blazarlite.services import aggregates, host_failures, host_queries, hosts, properties
+from blazarlite.services import (
+    aggregates,
+    discovery,
+    host_failures,
+    host_queries,
+    hosts,
+    properties,
+)
 
 MAX_BULK_BYTES = 32 * 2**20
 
@@ -33,7 +40,10 @@ def list_hosts(query: Fields) -> Response:
 @routes.body(schemas.NewHost)
 @routes.response(201, schemas.HostReply)
 def create_host(fields: Fields) -> Response:
-    """Add a host"""
+    """Add a host
+
+    With a cloud driver its name is enough: 404 if the cloud has no such host.
+    """
     return reply(201, host=hosts.create_host(context(), fields))
 
 
@@ -50,6 +60,20 @@ def import_hosts(fields: Fields) -> Response:
     return reply(**hosts.import_hosts(context(), fields["hosts"]))
 
 
+@routes.post("/os-hosts/discover")
+@for_admins
+@routes.body(schemas.Discovery, required=False)
+@routes.query(DryRun)
+@routes.response(200, schemas.DiscoveryReply)
+def discover_hosts(fields: Fields, query: Fields) -> Response:
+    """Add the cloud's hosts
+
+    Every one that is not in the fleet and can be taken. Safe to repeat.
+    """
+    dry_run = query["dry_run"] or fields.get("dry_run", False)
+    return reply(**discovery.discover_hosts(context(), fields.get("pattern"), dry_run))
+
+
 @routes.get("/os-hosts/<host_id>")
 @routes.response(200, schemas.HostReply)
 def get_host(host_id: str) -> Response:
@@ -64,7 +88,8 @@ def get_host(host_id: str) -> Response:
 def update_host(fields: Fields, host_id: str) -> Response:
     """Change a host
 
-    409 if it would no longer fit or match a booking that holds it.
+    409 if it would no longer fit or match a booking that holds it, and 400 for a change of
+    what a cloud owns.
     """
     return reply(host=hosts.update_host(context(), host_id, fields))
 

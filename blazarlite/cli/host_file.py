@@ -98,8 +98,10 @@ def _find_header(source: Source, lines: list[str]) -> tuple[int, str]:
     for line, text in enumerate(islice(lines, _HEADER_WITHIN_LINES), start=1):
         for delimiter in _DELIMITERS:
             names = {field_name(cell) for cell in _cells(text, delimiter) if cell}
-            if "name" in names and len(names) > 1:
-                candidates.append((-len(names & SIZES), line, delimiter))
+            if "name" in names:
+                # Alone it may be a title, so any wider header comes first.
+                rank = (-len(names & SIZES), len(names) == 1, line, _DELIMITERS.index(delimiter))
+                candidates.append((rank, line, delimiter))
     if not candidates:
         raise Failure(
             f"{source.name} has no header such as name,vcpus,memory_mb"

@@ -74,11 +74,38 @@ def host() -> None:
 @host_options
 @json_option
 def add(name: str, as_json: bool, **values: Any) -> None:
-    """Add a host. It needs --vcpus and --memory."""
+    """Add a host. It needs --vcpus and --memory, unless the server's cloud supplies them."""
     fields = options.once_each([("name", name), *_fields(**values)])
-    if not {"vcpus", "memory_mb"} <= fields.keys():
-        raise click.UsageError("A new host needs --vcpus and --memory.")
-    _print_host(connect().send("POST", "/os-hosts", fields)["host"], as_json)
+    try:
+        added = connect().send("POST", "/os-hosts", fields)["host"]
+    except Refused as error:
+        if str(error).endswith(": is required for a new host"):
+            raise click.UsageError("A new host needs --vcpus and --memory.") from error
+        raise
+    _print_host(added, as_json)
+
+
+@host.command(epilog=example("host discover --dry-run", "host discover 'gpu-*'"))
+@click.argument("pattern", required=False)
+@click.option("--dry-run", is_flag=True, help="Show what it would add, and change nothing.")
+@json_option
+def discover(pattern: str | None, dry_run: bool, as_json: bool) -> None:
+    """Add the hosts of the server's cloud. PATTERN may have *, ? and [...]."""
+    client, path = connect(), f"/os-hosts/discover?dry_run={dry_run}"
+    with progress.showing("Asking the cloud for its hosts"):
+        result = client.send("POST", path, options.given(pattern=pattern))
+    if as_json:
+        print_json(result)
+        return
+    added, skipped = result["added"], result["skipped"]
+    say(
+        f"{'Would add' if dry_run else 'Added'} {counted(len(added), 'host')};"
+        f" {len(skipped)} skipped, {result['present']} in the fleet already."
+    )
+    rows = [[name, "would be added" if dry_run else "added"] for name in added]
+    rows += [[each["name"], f"skipped: {each['reason']}"] for each in skipped]
+    if rows:
+        print_table(["Host", "Outcome"], rows)
 
 
 @host.command("import", epilog=example("host import hosts.csv"))
@@ -89,7 +116,7 @@ def import_(file: BinaryIO, as_json: bool) -> None:
 
     A CSV has the columns name, vcpus and memory_mb, and optionally local_gb, resources.NAME,
     addresses.NAME, network_data and ratios such as cpu_allocation_ratio. Any other column is a
-    property. FILE may be - for standard input.
+    property. Where a cloud supplies the sizes, name is enough. FILE may be - for standard input.
     """
     source = read_source(file)
     lines = len(source.text.splitlines())

@@ -70,8 +70,10 @@ class Cloud(ABC):
     """As with any `Driver`, calls come on any thread, outside transactions, and at least once."""
 
     @abstractmethod
-    def find_hosts(self, cancelled: Cancelled) -> list[FoundHost]:
-        """Every host of the cloud, in the fleet or not."""
+    def find_hosts(
+        self, cancelled: Cancelled, names: Collection[str] | None = None
+    ) -> list[FoundHost]:
+        """Every host of the cloud, or at least those with one of these names or `service_name`s."""
 
     @abstractmethod
     def keep_hosts(

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from blazarlite.drivers import Cancelled, DriverError
 from blazarlite.drivers.cloud import Cloud, Holding
-from blazarlite.services.cloud_hosts import keep_fleet, refresh_hosts
+from blazarlite.services.cloud_hosts import AFTER_FAILURE_SECONDS, keep_fleet, refresh_hosts
 from blazarlite.services.context import Context
 from blazarlite.services.holding import standby_slots, wake
 from blazarlite.services.ledger import changing
@@ -21,7 +21,6 @@ from blazarlite.store.transaction import Reading
 
 log = logging.getLogger(__name__)
 
-_AFTER_FAILURE_SECONDS = 30
 _AT_ONCE = 200
 
 
@@ -34,7 +33,7 @@ def repair_if_due(context: Context, cancelled: Cancelled) -> None:
         except DriverError as error:
             log.error("repair failed", extra={"error": str(error)})
             with context.database.write() as tx:
-                pause = min(_AFTER_FAILURE_SECONDS, context.settings.driver.repair_seconds)
+                pause = min(AFTER_FAILURE_SECONDS, context.settings.driver.repair_seconds)
                 tx.set_head(next_repair_at=tx.now + pause)
 
 

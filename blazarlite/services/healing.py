@@ -157,8 +157,14 @@ def flag_moved(tx: Writing, reservation: Reservation, before: Slots) -> None:
         reservation.resources_changed = True
 
 
-def mend(tx: Writing, settings: Settings, reservations: Sequence[Reservation]) -> Healed:
-    before = {each: Before.of(each, tx.now) for each in reservations}
+def mend(
+    tx: Writing,
+    settings: Settings,
+    reservations: Sequence[Reservation],
+    before: Mapping[Reservation, Before] | None = None,
+) -> Healed:
+    """`before` is for a caller that has taken slots away already."""
+    before = before or {each: Before.of(each, tx.now) for each in reservations}
     for reservation in reservations:
         spec, kept = reservation.spec, _drop_lost_slots(tx, settings, reservation)
         # A group that starts afresh must choose a place with room for its standby too.

@@ -14,6 +14,14 @@ from blazarlite.services.views import View
 from blazarlite.store.models import Host
 
 DETAILS = ("service_name", "hypervisor_type", "hypervisor_version", "cpu_info", "availability_zone")
+_FIELDS = {*DETAILS, *SIZES, *RATIOS, "id", "name", "hypervisor_hostname", "local_gb", "resources"}
+_FIELDS |= {"addresses", "network_data", "status", "enabled", "failed", "failed_reason"}
+_FIELDS |= {"reservable", "trust_id", "created_at", "updated_at", "blazarlite"}
+
+
+def is_field(name: str) -> bool:
+    """No property may have such a name."""
+    return name in _FIELDS or name.startswith(("resources.", "addresses."))
 
 
 def host_view(host: Host, hidden: frozenset[str] = frozenset(), for_admin: bool = True) -> View:
@@ -50,14 +58,17 @@ def new_host(
             raise InvalidInput(f"{where}{name}: is required for a new host")
     return Host(
         id=host_id,
+        name=fields["name"],
         size=dict.fromkeys(SIZES, 0),
         ratios=_ratios({}, dict.fromkeys(RATIOS), settings),
         addresses={},
         details={},
         properties={},
+        cloud_keys=[],
         enabled=True,
         failures={},
         created_at=now,
+        updated_at=now,
     )
 
 

@@ -6,22 +6,25 @@ from typing import Any
 
 from sqlalchemy import select
 
-from blazarlite.errors import HostExists, HostInUse, InvalidInput
+from blazarlite.drivers.cloud import FoundHost
+from blazarlite.errors import HostExists, HostInUse, HostNotEligible, InvalidInput
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.resources import SIZES
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
 from blazarlite.services.closures import close_hosts
+from blazarlite.services.cloud_hosts import Listing, fleet_ids, keep_now, keep_soon, obstacle_of
 from blazarlite.services.context import Context
 from blazarlite.services.demands import present_demand
+from blazarlite.services.following import Following, apply_own_fields
 from blazarlite.services.gaps import placements
 from blazarlite.services.healing import holders_of
 from blazarlite.services.holding import wake
 from blazarlite.services.host_fields import apply_fields, host_view, new_host
 from blazarlite.services.host_queries import find_host
 from blazarlite.services.ledger import changing
-from blazarlite.services.limits import MAX_RESOURCES
+from blazarlite.services.limits import MAX_NAME, MAX_RESOURCES, one_line
 from blazarlite.services.views import View
 from blazarlite.store.models import Host
 from blazarlite.store.queries import among
@@ -31,50 +34,70 @@ Fields = Mapping[str, Any]
 
 
 def create_host(context: Context, fields: Fields) -> View:
+    listing = _ask_cloud(context, [fields])
     with changing(context) as tx:
-        _require_unused(tx, fields["name"])
-        host = new_host(tx.fleet.length, fields, "", tx.now, context.settings)
-        apply_fields(host, fields, "", context.settings)
-        _save(tx, created=[host], changed=[])
-        return host_view(host)
+        _require_unused(tx, _name_in_fleet(fleet_ids(tx), listing, fields["name"], ""))
+        [host] = store_hosts(tx, context, [("", fields)], listing)
+        view, name = host_view(host), host.name
+    keep_now(context, [name])
+    return view
 
 
 def import_hosts(context: Context, entries: Sequence[Fields]) -> dict[str, int]:
     """Create or update by name, all or nothing."""
+    listing = _ask_cloud(context, entries)
     with changing(context) as tx:
-        names = {fields["name"] for fields in entries}
-        ids = [each.id for each in tx.fleet.hosts.values() if each.name in names]
-        present = select(Host).where(among(Host.id, ids), Host.deleted_at.is_(None))
-        existing = {host.name: host for host in tx.session.scalars(present)}
-        created: list[Host] = []
-        changed: list[Host] = []
-        for index, fields in enumerate(entries):
-            where, name = f"hosts[{index}].", fields["name"]
-            if name not in names:
-                raise InvalidInput(f"{where}name: {name} is given twice")
-            names.remove(name)
-            if name not in existing:
-                created.append(
-                    new_host(
-                        tx.fleet.length + len(created), fields, where, tx.now, context.settings
-                    )
-                )
-                apply_fields(created[-1], fields, where, context.settings)
-            elif apply_fields(existing[name], fields, where, context.settings):
-                changed.append(existing[name])
-        if created or changed:
-            _save(tx, created, changed)
-        return {"created": len(created), "updated": len(existing)}
+        placed = [(f"hosts[{index}].", fields) for index, fields in enumerate(entries)]
+        created = [host.name for host in store_hosts(tx, context, placed, listing)]
+    keep_now(context, created)
+    return {"created": len(created), "updated": len(entries) - len(created)}
+
+
+def store_hosts(
+    tx: Writing, context: Context, entries: Sequence[tuple[str, Fields]], listing: Listing | None
+) -> list[Host]:
+    """Each entry with where it is in the request. Returns the hosts that are new."""
+    ids, settings = fleet_ids(tx), context.settings
+    named: dict[str, tuple[str, Fields]] = {}
+    for where, fields in entries:
+        if (name := _name_in_fleet(ids, listing, fields["name"], where)) in named:
+            raise InvalidInput(f"{where}name: {name} is given twice")
+        named[name] = where, {**fields, "name": name}
+    known = [ids[name] for name in named.keys() & ids]
+    present = select(Host).where(among(Host.id, known))
+    existing = {host.name: host for host in tx.session.scalars(present)}
+    following = Following(tx.fleet, settings)
+    created: list[Host] = []
+    changed: list[Host] = []
+    for name, (where, fields) in named.items():
+        if host := existing.get(name):
+            if _apply(context, host, fields, where):
+                changed.append(host)
+            continue
+        host_id = tx.fleet.length + len(created)
+        if listing:
+            found = _eligible(listing.hosts[name], where)
+            host = new_host(host_id, {**found.size, "name": name}, where, tx.now, settings)
+            following.follow(host, found)
+        else:
+            host = new_host(host_id, fields, where, tx.now, settings)
+        _apply(context, host, fields, where)
+        created.append(host)
+    if created or changed:
+        _save(tx, created, changed)
+    if created:
+        keep_soon(tx, context)
+    return created
 
 
 def update_host(context: Context, host_id: str, fields: Fields) -> View:
     with changing(context) as tx:
         host = find_host(tx, host_id)
-        if fields.get("name", host.name) != host.name:
+        if fields.get("name", host.name) != host.name and not context.cloud:
             _require_unused(tx, fields["name"])
             if bindings_on(tx, [host.id]):
                 raise HostInUse(f"name: {host.name} is bound under that name; rename it later.")
-        if apply_fields(host, fields, "", context.settings):
+        if _apply(context, host, fields, ""):
             _save(tx, created=[], changed=[host])
         return host_view(host)
 
@@ -94,6 +117,34 @@ def delete_host(context: Context, host_id: str) -> None:
         host.deleted_at = tx.now
         tx.hosts_changed([host])
         close_hosts(tx, [host.id])
+        keep_soon(tx, context)
+        name = host.name
+    keep_now(context, [name])
+
+
+def _ask_cloud(context: Context, entries: Sequence[Fields]) -> Listing | None:
+    """Only about new hosts, so that the others can be changed while the cloud is away."""
+    if not context.cloud:
+        return None
+    with context.database.read() as tx:
+        names = {fields["name"] for fields in entries} - fleet_ids(tx).keys()
+    return Listing(context.cloud, names)
+
+
+def _name_in_fleet(ids: Mapping[str, int], listing: Listing | None, name: str, where: str) -> str:
+    """A cloud's host may be given by the name of its service."""
+    return listing.named(name, where).name if listing and name not in ids else name
+
+
+def _eligible(found: FoundHost, where: str) -> FoundHost:
+    if obstacle := obstacle_of(found):
+        raise HostNotEligible(f"{where}name: host {one_line(found.name, MAX_NAME)} {obstacle}.")
+    return found
+
+
+def _apply(context: Context, host: Host, fields: Fields, where: str) -> bool:
+    apply = apply_own_fields if context.cloud else apply_fields
+    return apply(host, fields, where, context.settings)
 
 
 def _require_unused(tx: Writing, name: str) -> None:

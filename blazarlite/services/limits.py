@@ -2,6 +2,8 @@
 
 import re
 
+from blazarlite.planner.resources import SIZES, TENANCY
+
 MAX_NUMBER = 2**40
 MAX_SLOTS = 100_000
 MAX_RESERVATIONS = 100
@@ -27,6 +29,10 @@ MAX_YEARS = 100
 MAX_AHEAD_SECONDS = MAX_YEARS * 31_557_600
 
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
+_NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
+_NOT_RESOURCES |= {"usable", "held", "affinity", "spread_by", "pack_by"}  # Stages of a refusal.
+_NOT_RESOURCES |= {"source", "to_host", "quota"}
 
 
 def text_problem(text: str, shortest: int = 1, longest: int = MAX_NAME) -> str | None:
@@ -34,6 +40,15 @@ def text_problem(text: str, shortest: int = 1, longest: int = MAX_NAME) -> str |
         return f"must be {shortest} to {longest} characters"
     if _NOT_TEXT.search(text):
         return "must be valid Unicode without control characters"
+    return None
+
+
+def resource_problem(name: str) -> str | None:
+    """For the lower-cased name of a resource other than the sizes."""
+    if name in _NOT_RESOURCES:
+        return "is a reserved name, not a resource"
+    if not _RESOURCE_NAME.fullmatch(name):
+        return "a resource's name has letters, digits and _ . / : -"
     return None
 
 

@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("addresses", sa.JSON(), nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("properties", sa.JSON(), nullable=False),
+        sa.Column("cloud_keys", sa.JSON(), nullable=False),
         sa.Column("enabled", sa.Boolean(), nullable=False),
         sa.Column("failures", sa.JSON(), nullable=False),
         sa.Column("bad_polls", Int64, nullable=False),

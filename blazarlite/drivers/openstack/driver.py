@@ -44,9 +44,11 @@ class OpenStackDriver(Cloud):
         except (ClientException, SDKException) as error:
             raise InvalidSettings(f"driver.openstack.cloud: {error}") from error
 
-    def find_hosts(self, cancelled: Cancelled) -> list[FoundHost]:
+    def find_hosts(
+        self, cancelled: Cancelled, names: Collection[str] | None = None
+    ) -> list[FoundHost]:
         site = self._site(cancelled)
-        return find_hosts(site.nova, site.placement, site.settings.gpu_class)
+        return find_hosts(site.nova, site.placement, site.settings.gpu_class, names)
 
     def keep_hosts(
         self, hosts: Collection[str], retired: Collection[str], cancelled: Cancelled

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from blazarlite.drivers.cloud import FoundHost
 from blazarlite.drivers.openstack.api import Json
@@ -14,7 +14,10 @@ _SIZES = {"VCPU": "vcpus", "MEMORY_MB": "memory_mb", "DISK_GB": "disk_gb"}
 _PASSING_TRAIT = "COMPUTE_STATUS_DISABLED"
 
 
-def find_hosts(nova: Nova, placement: Placement, gpu_class: str) -> list[FoundHost]:
+def find_hosts(
+    nova: Nova, placement: Placement, gpu_class: str, names: Collection[str] | None
+) -> list[FoundHost]:
+    """Three listings, and then a few requests for each host that is asked for."""
     hypervisors, computes, providers = nova.hypervisors(), nova.computes(), placement.providers()
     trees = defaultdict(list)
     for name, provider in providers.items():
@@ -24,7 +27,8 @@ def find_hosts(nova: Nova, placement: Placement, gpu_class: str) -> list[FoundHo
     found = []
     for hypervisor in hypervisors:
         name, compute = hypervisor["hypervisor_hostname"], hypervisor["service"]["host"]
-        if root := providers.get(name):
+        is_wanted = names is None or name in names or compute in names
+        if is_wanted and (root := providers.get(name)):
             tree, zone = trees[root["uuid"]], computes.get(compute, {}).get("zone")
             traits = {trait for each in tree for trait in placement.part(each, "traits")}
             found.append(

@@ -31,6 +31,8 @@ class Host(Base):
     details: Mapped[dict[str, str | int]] = mapped_column(JSON)
     """Blazar's descriptive fields, such as `cpu_info`."""
     properties: Mapped[dict[str, str]] = mapped_column(JSON)
+    cloud_keys: Mapped[list[str]] = mapped_column(JSON, default=list)
+    """The properties that a cloud supplied. The others are the operator's."""
     enabled: Mapped[bool] = mapped_column(default=True)
     failures: Mapped[dict[str, str]] = mapped_column(JSON)
     """The reason given for each `FailedBy` cause; empty while the host is sound."""

@@ -1,0 +1,102 @@
+"""A cloud in memory, for the services' side of a driver that has one."""
+
+from dataclasses import replace
+
+from blazarlite.drivers.cloud import Cloud, FoundHost, Holding, Prepared
+from blazarlite.drivers.protocol import DriverError
+from tests.support import RecordingDriver, lease_url, ok
+
+
+class MemoryCloud(RecordingDriver, Cloud):
+    """Rules for `on_prepare` and `on_dismantle` run halfway through them."""
+
+    def __init__(self):
+        super().__init__()
+        self.hosts = {}
+        self.kept = set()
+        """The hosts that ordinary work is kept off."""
+        self.aggregates = {}
+        """Slots by host name, for each reservation id that has anything here."""
+        self.numbers = {}
+        self.is_away = False
+        self.asked = []
+        self.passes = 0
+        self.on_find = lambda: None
+
+    def put(self, name, details=None, properties=None, obstacle=None, **size):
+        """8 vCPUs, 8192 MB and 100 GB unless told otherwise."""
+        size = {"vcpus": 8, "memory_mb": 8192, "disk_gb": 100, **size}
+        self.hosts[name] = FoundHost(name, size, details or {}, properties or {}, obstacle)
+
+    def resize(self, name, **size):
+        self.hosts[name] = replace(self.hosts[name], size=self.hosts[name].size | size)
+
+    def label(self, name, **properties):
+        self.hosts[name] = replace(self.hosts[name], properties=properties)
+
+    def find_hosts(self, cancelled, names=None):
+        self._answer()
+        self.asked.append(names and sorted(names))
+        self.on_find()
+        return [
+            each
+            for each in self.hosts.values()
+            if names is None or each.name in names or each.details.get("service_name") in names
+        ]
+
+    def keep_hosts(self, hosts, retired, cancelled):
+        self._answer()
+        self.kept = (self.kept | set(hosts)) - set(retired)
+
+    def on_prepare(self, change, cancelled):
+        self._answer()
+        reservation_id = change.reservation["id"]
+        self.aggregates.setdefault(reservation_id, {})
+        self._call("on_prepare", change)
+        return Prepared(self.numbers.setdefault(reservation_id, 700 + len(self.numbers)))
+
+    def on_start(self, change, cancelled):
+        self._answer()
+        super().on_start(change, cancelled)
+        self.aggregates.setdefault(change.reservation["id"], {}).update(Holding.of(change).slots)
+
+    def on_end(self, change, cancelled):
+        self._answer()
+        super().on_end(change, cancelled)
+        for name in change.removed:
+            self.aggregates.get(change.reservation["id"], {}).pop(name, None)
+
+    def on_dismantle(self, change, cancelled):
+        self._answer()
+        self._call("on_dismantle", change)
+        self.aggregates.pop(change.reservation["id"], None)
+
+    def find_drift(self, holdings, cancelled):
+        self._answer()
+        self.passes += 1
+        wanted = {each.id: dict(each.slots) for each in holdings}
+        return [
+            each
+            for each in wanted | self.aggregates
+            if wanted.get(each) != self.aggregates.get(each)
+        ]
+
+    def _answer(self):
+        if self.is_away:
+            raise DriverError("Nova cannot be reached")
+
+
+def enlist(admin, cloud, name="h1", properties=None, **size):
+    """Puts a host in the cloud and adds it to the fleet."""
+    cloud.put(name, properties=properties, **size)
+    return ok(admin.post("/v1/os-hosts", json={"name": name}), 201)["host"]
+
+
+def next_pass(box):
+    """Five minutes on, which is the default interval."""
+    box.advance(minutes=5)
+    box.tick()
+
+
+def happenings(client, lease):
+    return [each["action"] for each in ok(client.get(f"{lease_url(lease)}/history"))["history"]]

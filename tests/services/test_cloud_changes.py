@@ -1,0 +1,246 @@
+"""Following hosts that change in the cloud, and healing what no longer fits or matches."""
+
+import random
+
+import pytest
+
+from blazarlite.services.cloud_hosts import refresh_hosts
+from tests.clouds import MemoryCloud, enlist, happenings, next_pass
+from tests.operating import close, move, standing, stays, try_close, try_move
+from tests.support import (
+    book,
+    flags,
+    held,
+    instance,
+    ok,
+    on,
+    run_to,
+    set_host,
+    show,
+    show_host,
+    try_book,
+    whole,
+)
+
+
+@pytest.fixture
+def driver():
+    return MemoryCloud()
+
+
+@pytest.fixture
+def follow(box, driver):
+    """The pass's refresh alone, so that the ledger is checked before the tick as well."""
+
+    def refresh_and_tick():
+        box.advance(seconds=1)
+        refresh_hosts(box._context, driver, lambda: False)
+        assert box.check() == []
+        box.tick()
+        assert box.check() == []
+
+    return refresh_and_tick
+
+
+def in_cloud(driver, lease):
+    return driver.aggregates[lease["reservations"][0]["id"]]
+
+
+def devices(client, lease):
+    return [host.get("devices") for host in show(client, lease)["reservations"][0]["hosts"]]
+
+
+def test_the_pass_follows_the_cloud_and_leaves_the_operators_own(box, admin, driver):
+    driver.put("h1", {"availability_zone": "a"}, {"traits": "SSD", "old": "1"}, gpu=2)
+    body = {"name": "h1", "rack": "r1", "cpu_allocation_ratio": 2}
+    host = ok(admin.post("/v1/os-hosts", json=body), 201)["host"]
+    next_pass(box)
+    assert show_host(admin, host) == host
+    driver.put("h1", {"cpu_info": "{}"}, {"traits": "AVX", "rack": "r9"}, vcpus=16, fpga=1)
+    next_pass(box)
+    changed = show_host(admin, host)
+    expected = host | {"traits": "AVX", "vcpus": 16, "resources": {"fpga": 1}, "cpu_info": "{}"}
+    del expected["old"]
+    assert changed == expected | {"updated_at": changed["updated_at"]}
+    next_pass(box)
+    assert show_host(admin, host) == changed
+    book(admin, "10:00", "11:00", instance(vcpus=16, amount=2))
+    set_host(admin, host, rack=None)
+    next_pass(box)
+    assert show_host(admin, host)["rack"] == "r9"
+
+
+def test_a_host_that_is_missing_or_has_no_size_is_left_as_it_was(box, admin, driver):
+    hosts = [enlist(admin, driver, name) for name in ("h1", "h2", "h3")]
+    del driver.hosts["h1"]
+    driver.resize("h2", vcpus=0, memory_mb=0)
+    driver.resize("h3", vcpus=4)
+    next_pass(box)
+    assert [show_host(admin, each)["vcpus"] for each in hosts] == [8, 8, 4]
+
+
+def test_the_latest_start_goes_first_and_no_more_than_must(box, admin, driver, follow):
+    enlist(admin, driver)
+    running = book(admin, "now", "15:00", instance(vcpus=4))
+    large = book(admin, "10:00", "13:00", instance(vcpus=3))
+    small = book(admin, "11:00", "13:00", instance(vcpus=1))
+    later = book(admin, "13:00", "15:00", instance(vcpus=1, amount=4))
+    box.tick()
+    enlist(admin, driver, "h2")
+    driver.resize("h1", vcpus=6)
+    follow()
+    places = [held(admin, each) for each in (running, large, small, later)]
+    assert places == [{"h1": 1}, {"h2": 1}, {"h1": 1}, {"h1": 2, "h2": 2}]
+    assert (happenings(admin, large), happenings(admin, small)) == (
+        ["created", "healed"],
+        ["created"],
+    )
+    assert flags(admin, running) == flags(admin, large) == set()
+
+
+def test_running_slots_are_given_up_and_come_back_with_the_size(box, admin, driver, follow):
+    enlist(admin, driver)
+    lease = book(admin, "now", "15:00", instance(vcpus=2, amount=4))
+    box.tick()
+    driver.resize("h1", vcpus=5)
+    follow()
+    assert (held(admin, lease), flags(admin, lease)) == ({"h1": 2}, {"missing"})
+    assert (in_cloud(driver, lease), happenings(admin, lease)[-1]) == ({"h1": 2}, "degraded")
+    driver.resize("h1", vcpus=8)
+    follow()
+    assert (in_cloud(driver, lease), flags(admin, lease)) == ({"h1": 4}, {"changed"})
+
+
+def test_slots_that_must_share_a_host_move_together_before_the_start(admin, driver, follow):
+    enlist(admin, driver)
+    lease = book(admin, "10:00", "15:00", instance(vcpus=2, amount=4, affinity=True))
+    enlist(admin, driver, "h2")
+    driver.resize("h1", vcpus=6)
+    follow()
+    assert (held(admin, lease), flags(admin, lease)) == ({"h2": 4}, set())
+
+
+def test_a_host_that_no_longer_matches_is_replaced(box, admin, driver, follow):
+    enlist(admin, driver, "h1", {"traits": "SSD"})
+    lease = book(admin, "now", "12:00", whole(resource_properties=["has", "$traits", "SSD"]))
+    anywhere = book(admin, "13:00", "14:00")
+    box.tick()
+    enlist(admin, driver, "h2", {"traits": "SSD"})
+    driver.label("h1", traits="")
+    follow()
+    assert (in_cloud(driver, lease), flags(admin, lease)) == ({"h2": 1}, {"changed"})
+    assert held(admin, anywhere) == {"h1": 1}
+
+
+@pytest.mark.parametrize(
+    ("rule", "before", "after", "kept"),
+    [
+        ("pack_by", "aaa", "bbbb", ["h1", "h2", "h3"]),
+        ("pack_by", "aaa", "bbab", ["h1", "h2", "h4"]),
+        ("spread_by", "abc", "bbcd", ["h2", "h3", "h4"]),
+    ],
+)
+def test_relabelling_costs_a_group_the_fewest_hosts(
+    admin, driver, follow, rule, before, after, kept
+):
+    for number, rack in enumerate(before, start=1):
+        enlist(admin, driver, f"h{number}", {"rack": rack})
+    lease = book(admin, "now", "12:00", whole(min=3, **{rule: "rack"}))
+    enlist(admin, driver, "h4")
+    for number, rack in enumerate(after, start=1):
+        driver.label(f"h{number}", rack=rack)
+    follow()
+    assert sorted(held(admin, lease)) == kept
+
+
+@pytest.mark.parametrize(
+    ("shrunk", "outcome", "kept"), [("h1", "confirmed", "h2"), ("h2", "reverted", "h1")]
+)
+def test_an_open_move_keeps_the_side_that_fits(box, admin, driver, follow, shrunk, outcome, kept):
+    source, target = enlist(admin, driver), enlist(admin, driver, "h2")
+    lease = book(admin, "now", "12:00", instance(vcpus=2, amount=2))
+    made = move(admin, lease, source, target)
+    neighbour = book(admin, "10:00", "12:00", instance(vcpus=3, **on("h2")))
+    box.tick()
+    driver.resize(shrunk, vcpus=3)
+    follow()
+    assert (standing(admin, made), in_cloud(driver, lease)) == (outcome, {kept: 2})
+    assert held(admin, neighbour) == {"h2": 1}
+
+
+def test_a_staged_reservation_loses_only_the_stage_that_does_not_fit(box, admin, driver, follow):
+    first = enlist(admin, driver)
+    lease = book(admin, "now", "15:00", instance(vcpus=4, amount=2))
+    box.tick()
+    enlist(admin, driver, "h2")
+    close(admin, "12:00", "16:00", first, force=True)
+    enlist(admin, driver, "h3")
+    driver.resize("h2", vcpus=4)
+    follow()
+    assert stays(admin, lease) == ["h1 09:00-12:00 x2", "h2 12:00-15:00", "h3 12:00-15:00"]
+    run_to(box, "12:00")
+    assert in_cloud(driver, lease) == {"h2": 1, "h3": 1}
+
+
+def test_a_number_that_is_gone_is_replaced_once_another_is_free(box, admin, driver, follow):
+    enlist(admin, driver, gpu=3)
+    one = instance(resources={"gpu": 1})
+    book(admin, "now", "10:00", instance(resources={"gpu": 2}))
+    early = book(admin, "09:30", "15:00", one)
+    late = book(admin, "10:00", "15:00", one)
+    run_to(box, "09:00", "09:30", "10:00")
+    assert (devices(admin, early), devices(admin, late)) == ([{"gpu": [2]}], [{"gpu": [0]}])
+    driver.fail("on_end", times=1)
+    driver.resize("h1", gpu=1)
+    follow()
+    assert "Waiting for an earlier release" in show(admin, early)["status_reason"]
+    follow()
+    assert (devices(admin, early), held(admin, late)) == ([{"gpu": [0]}], {})
+    assert driver.changes("on_start")[-1].host_details[0]["devices"] == {"gpu": [0]}
+    assert (flags(admin, early), flags(admin, late)) == ({"changed"}, {"missing"})
+
+
+def test_a_host_that_is_bound_whole_has_the_devices_that_there_are(box, admin, driver, follow):
+    enlist(admin, driver, gpu=2)
+    book(admin, "now", "12:00")
+    box.tick()
+    for count in (1, 3, 0):
+        driver.resize("h1", gpu=count)
+        follow()
+        [details] = driver.changes("on_start")[-1].host_details
+        assert details.get("devices", {}).get("gpu", []) == list(range(count))
+
+
+@pytest.mark.parametrize("seed", [0])
+def test_any_changes_leave_the_ledger_sound_and_the_cloud_in_step(box, admin, driver, follow, seed):
+    dice, leases = random.Random(seed), []
+    hosts = [enlist(admin, driver, f"h{number}", {"rack": "a"}, gpu=4) for number in range(4)]
+    rules = [{}, {}, {"affinity": True}, {"pack_by": "rack"}, {"spread_by": "rack"}, {"standby": 1}]
+    for hour in range(9, 15):
+        for _ in range(3):
+            start = dice.randint(hour, hour + 2)
+            size = {"vcpus": dice.randint(1, 3), "resources": {"gpu": dice.randint(0, 1)}}
+            slots = instance(amount=dice.randint(1, 3), **size, **dice.choice(rules))
+            wanted = whole() if dice.random() < 0.1 else slots
+            answer = try_book(admin, f"{start:02}:30", f"{start + dice.randint(1, 4)}:30", wanted)
+            leases += [answer.json["lease"]] if answer.status_code == 201 else []
+        run_to(box, f"{hour:02}:30")
+        for lease in dice.sample(leases, min(2, len(leases))):
+            assert try_move(admin, lease, dice.choice(hosts)).status_code < 500
+        if hour % 3 == 0:
+            ok(
+                try_close(admin, f"{hour + 1}:00", f"{hour + 2}:00", hosts[hour % 4], force=True),
+                201,
+            )
+        for name in dice.sample(sorted(driver.hosts), 3):
+            driver.resize(name, vcpus=dice.randint(2, 10), gpu=dice.randint(0, 4))
+            driver.label(name, rack=dice.choice("aab"))
+        follow()
+        for lease in (show(admin, each) for each in leases):
+            if lease["status"] == "ACTIVE":
+                [reservation] = lease["reservations"]
+                assert lease["status_reason"] is None or "missing" in flags(admin, lease)
+                for host in reservation["hosts"]:
+                    assert in_cloud(driver, lease)[host["name"]] == host["slots"]
+                    if gpus := reservation["resources"].get("gpu"):
+                        assert len(host["devices"]["gpu"]) == gpus * host["slots"]

@@ -3,9 +3,12 @@
 import logging
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from flask import Flask
+from marshmallow import ValidationError
 
+from blazarlite.api.fields import Resources
 from blazarlite.api.server import build_api
 from blazarlite.api.traffic import EXTENSION, SharedTraffic, Traffic
 from blazarlite.config import Settings
@@ -24,6 +27,7 @@ def open_context(
     settings: Settings, clock: Clock | None = None, driver: Driver | None = None
 ) -> Context:
     """Open the database, creating or upgrading its schema as needed."""
+    _check_resources(settings)
     driver = driver or _driver(settings)
     database = Database(settings.database, clock)
     try:
@@ -41,6 +45,22 @@ def create_app(context: Context, shared_counts: Path | None = None) -> Flask:
     app.register_blueprint(pages.routes)
     app.extensions[EXTENSION] = SharedTraffic(shared_counts) if shared_counts else Traffic()
     return app
+
+
+def _check_resources(settings: Settings) -> None:
+    """The settings name resources by the API's rules."""
+    named = {f"flavors[{at}].resources": each.resources for at, each in enumerate(settings.flavors)}
+    for alias, resource in settings.extra_specs.pci_aliases.items():
+        named[f"extra_specs.pci_aliases.{alias}"] = {resource: 1}
+    for where, counts in named.items():
+        try:
+            Resources("").deserialize(counts)
+        except ValidationError as error:
+            problem: Any = error.messages
+            if isinstance(problem, dict):
+                [(name, problem)] = problem.items()
+                where += f": {name!r}"
+            raise InvalidSettings(f"{where}: {problem[0]}") from None
 
 
 def _driver(settings: Settings) -> Driver:

@@ -20,7 +20,9 @@ from blazarlite.api.fields import (
 from blazarlite.errors import UnsupportedResourceType
 from blazarlite.services.limits import MAX_RESERVATIONS, MAX_SLOTS, MAX_SOFT_RULES, MAX_WEIGHT
 from blazarlite.store.models import EventStatus, LeaseStatus
-from blazarlite.store.spec import INSTANCE, WHOLE_HOST
+from blazarlite.store.spec import FLAVOR, INSTANCE, WHOLE_HOST
+
+_TYPES = f"{INSTANCE}, {FLAVOR} or {WHOLE_HOST}"
 
 
 def _text(about: str = "", **options: Any) -> fields.String:
@@ -79,7 +81,9 @@ class Reservation(Schema):
     resources_changed = fields.Boolean(
         required=True, metadata={"description": "It was moved while active."}
     )
-    flavor_id = _text(allow_none=True)
+    flavor_id = _text("The reserved flavor, whose id is the reservation's.", allow_none=True)
+    source_flavor_id = _text("The flavor that it was booked by.", allow_none=True)
+    source_flavor_name = _text(allow_none=True)
     server_group_id = _text(allow_none=True)
     aggregate_id = _number()
     hosts = fields.List(fields.Nested(HeldHost), required=True)
@@ -129,6 +133,7 @@ class _ReservationFields(Input):
     memory_mb = Count("Of one instance.")
     disk_gb = Count("Of one instance.")
     resources = Resources('Of one instance, such as {"gpu": 1}.')
+    flavor_id = Text(f"For {FLAVOR}: a flavor's id or name.", shortest=0, allow_none=True)
     affinity = Flag("true: all on one host. false: one a host. null: anywhere.", allow_none=True)
     min = Count("The fewest whole hosts; 1 unless given.", least=1, most=MAX_SLOTS)
     max = Count("The most whole hosts; min unless given.", least=1, most=MAX_SLOTS)
@@ -161,6 +166,13 @@ class _ReservationFields(Input):
         ),
     )
 
+    @pre_load
+    def _drop_output(self, data: Any, **options: Any) -> Any:
+        """In what GET gave, flavor_id is the reserved flavor, and the source stands for it."""
+        if isinstance(data, dict) and data.get("flavor_id") in (None, data.get("id")):
+            data = {**data, "flavor_id": data.get("source_flavor_id")}
+        return super()._drop_output(data, **options)
+
 
 def _output_only(output: type[Schema], *inputs: type[Schema], also: str) -> frozenset[str]:
     accepted = {name for schema in inputs for name in schema().fields}
@@ -170,15 +182,15 @@ def _output_only(output: type[Schema], *inputs: type[Schema], also: str) -> froz
 class NewReservation(_ReservationFields):
     output_only = _output_only(Reservation, _ReservationFields, also="resource_type")
 
-    resource_type = Text("virtual:instance or physical:host.", required=True)
+    resource_type = Text(f"{_TYPES}.", required=True)
 
     @pre_load
     def _refuse_other_types(self, data: Any, **_: Any) -> Any:
         """Ahead of the fields, since another type has others."""
         given = data.get("resource_type") if isinstance(data, dict) else None
-        if isinstance(given, str) and given not in (INSTANCE, WHOLE_HOST):
+        if isinstance(given, str) and given not in (INSTANCE, FLAVOR, WHOLE_HOST):
             raise UnsupportedResourceType(
-                f"resource_type: {given[:80]!r} is not supported; use {INSTANCE} or {WHOLE_HOST}"
+                f"resource_type: {given[:80]!r} is not supported; use {_TYPES}"
             )
         return data
 

@@ -97,5 +97,7 @@ def _request(reservation: Json) -> str:
         **reservation["resources"],
     }
     asked = pairs({name: value for name, value in sizes.items() if value not in (0, "0")})
+    if flavor := reservation.get("source_flavor_name"):
+        asked = f"{flavor} ({asked})"
     affinity = {True: ", together", False: ", apart", None: ""}[reservation["affinity"]]
     return f"{counted(reservation['amount'], 'slot')} of {asked}{affinity}"

@@ -16,6 +16,7 @@ from blazarlite.cli.host_fields import RESOURCE_PREFIX
 from blazarlite.cli.placement_rules import RuleOptions, rule_options
 
 INSTANCES = "virtual:instance"
+BY_FLAVOR = "flavor:instance"
 WHOLE_HOSTS = "physical:host"
 
 _AFFINITIES = {
@@ -37,6 +38,7 @@ def _host_range(text: str) -> tuple[int, int]:
 
 reservation_options = options.together(
     options.size_options,
+    click.option("--flavor", metavar="NAME|ID", help="Slots of this flavor, in place of a size."),
     click.option("--amount", type=options.count, metavar="N", help="How many slots of that size."),
     click.option(
         "--affinity",
@@ -70,6 +72,7 @@ class ReservationOptions(RuleOptions):
     disk: int | None
     gpu: int | None
     resources: Sequence[tuple[str, int]]
+    flavor: str | None
     amount: int | None
     affinity: str | None
     hosts: tuple[int, int] | None
@@ -94,10 +97,12 @@ class ReservationOptions(RuleOptions):
                 "hypervisor_properties": all_of(least),
                 **self._whole_host_fields(),
             }
+        if self.flavor is not None:
+            return {"resource_type": BY_FLAVOR, **self._instance_fields({})}
         if not any(self._host_sizes().values()):
             raise click.UsageError(
                 "Say what to book: a size (--vcpus, --memory, --disk, --gpu, --resource),"
-                " --hosts or --file."
+                " --flavor, --hosts or --file."
             )
         return {"resource_type": INSTANCES, **self._instance_fields({})}
 
@@ -105,6 +110,10 @@ class ReservationOptions(RuleOptions):
         if reservation["resource_type"] != WHOLE_HOSTS:
             if self.hosts:
                 raise click.UsageError("This reservation is for slots; use --amount, not --hosts.")
+            if self.flavor is not None and reservation["resource_type"] != BY_FLAVOR:
+                raise click.UsageError(
+                    "This reservation was booked by size, and takes no --flavor."
+                )
             return {"id": reservation["id"], **self._instance_fields(reservation["resources"])}
         if self._host_sizes():
             raise click.UsageError("This reservation is for whole hosts; choose them with --where.")
@@ -116,8 +125,14 @@ class ReservationOptions(RuleOptions):
         return sizes | {RESOURCE_PREFIX + name: count for name, count in counts.items()}
 
     def _instance_fields(self, present_resources: dict[str, int]) -> Json:
+        if self.flavor is not None and self._host_sizes():
+            raise click.UsageError("Give --flavor or a size, not both.")
         fields = options.given(
-            vcpus=self.vcpus, memory_mb=self.memory, disk_gb=self.disk, amount=self.amount
+            flavor_id=self.flavor,
+            vcpus=self.vcpus,
+            memory_mb=self.memory,
+            disk_gb=self.disk,
+            amount=self.amount,
         )
         if counts := options.resource_counts(self.gpu, self.resources):
             fields["resources"] = present_resources | counts
@@ -128,6 +143,8 @@ class ReservationOptions(RuleOptions):
     def _whole_host_fields(self) -> Json:
         if self.amount is not None or self.affinity:
             raise click.UsageError("--amount and --affinity are for slots, not for whole hosts.")
+        if self.flavor is not None:
+            raise click.UsageError("--flavor is for slots, not for whole hosts.")
         counts = {"min": self.hosts[0], "max": self.hosts[1]} if self.hosts else {}
         return counts | self._filter_field() | self.rule_fields()
 

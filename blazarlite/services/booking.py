@@ -12,6 +12,7 @@ from blazarlite.services.admission import Admit, NoRoom, Request, with_room
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.demands import demand_of, with_tagged_hosts
+from blazarlite.services.flavor_lookup import names_flavors, with_flavors
 from blazarlite.services.holding import hold
 from blazarlite.services.journal import Happening, note
 from blazarlite.services.lease_dates import EARLIEST, Dates, new_dates, require_one_way_to_start
@@ -42,6 +43,12 @@ def create_lease(
     dry_run: bool,
 ) -> View:
     require_one_way_to_start(fields)
+    if idempotency and names_flavors(fields):
+        # First, as the cloud may have gone away since, or the flavor.
+        with context.database.read() as tx:
+            if earlier := booked_before(tx, caller, idempotency):
+                return lease_view(tx, earlier)
+    fields = with_flavors(context, caller, fields)
     try:
         if fields.get("start_date") == EARLIEST:
             return _book_earliest(context, caller, fields, idempotency, dry_run)
@@ -101,7 +108,7 @@ def _book(
         fields = {**fields, "start_date": When(max(found.start, tx.now))}
     settings = context.settings.leases
     dates = new_dates(fields, tx.now, seconds(settings.before_end_minutes))
-    specs = new_specs(fields["reservations"], caller.hidden(tx.private_keys), settings)
+    specs = new_specs(context, fields["reservations"], caller.hidden(tx.private_keys))
     may_move_others = not found or found.may_move_others
     lease = add_lease(tx, admit, caller, fields["name"], dates, specs, may_move_others)
     lease.idempotency_key, lease.request_digest = idempotency or (None, None)

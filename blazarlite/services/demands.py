@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from blazarlite.planner import filters
 from blazarlite.planner.demand import Demand
-from blazarlite.services.specs import filter_of
+from blazarlite.services.specs import filter_of, trait_filter
 from blazarlite.store.models import Allocation, Lease, Reservation
 from blazarlite.store.queries import is_live
 from blazarlite.store.spec import Spec
@@ -27,6 +27,7 @@ def demand_of(spec: Spec, start: int, end: int) -> Demand:
         whole=spec.whole,
         filter=filter_of(spec),
         hidden_keys=frozenset(spec.hidden_keys),
+        traits=trait_filter(spec),
         affinity=spec.affinity,
         spread_by=spec.spread_by,
         pack_by=spec.pack_by,

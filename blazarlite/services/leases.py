@@ -7,6 +7,7 @@ from blazarlite.errors import InvalidInput, InvalidStatus
 from blazarlite.services.admission import Admit, NoRoom, with_room
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
+from blazarlite.services.flavor_lookup import with_changed_flavors
 from blazarlite.services.healing import refill
 from blazarlite.services.holding import hold_nothing
 from blazarlite.services.journal import Happening, note, updating
@@ -32,10 +33,12 @@ def update_lease(
     etags: Container[str] | None,
     dry_run: bool,
 ) -> View:
+    fields = with_changed_flavors(context, caller, lease_id, fields)
+
     def attempt(tx: Writing, admit: Admit) -> View:
         lease = find_lease_to_change(context, tx, caller, lease_id)
         require_match(tx, lease, etags)
-        specs = _changed_specs(lease, fields, caller.hidden(tx.private_keys))
+        specs = _changed_specs(context, lease, fields, caller.hidden(tx.private_keys))
         date_fields = changed_date_fields(lease, fields)
         with updating(tx, lease):
             if date_fields or specs != [each.spec for each in lease.reservations]:
@@ -70,7 +73,9 @@ def remove_lease(tx: Writing, lease: Lease) -> None:
     note(tx, lease, Happening.DELETED)
 
 
-def _changed_specs(lease: Lease, fields: Mapping[str, Any], hidden: frozenset[str]) -> list[Spec]:
+def _changed_specs(
+    context: Context, lease: Lease, fields: Mapping[str, Any], hidden: frozenset[str]
+) -> list[Spec]:
     specs = {each.uuid: each.spec for each in lease.reservations}
     seen = set()
     for index, change in enumerate(fields.get("reservations") or ()):
@@ -80,7 +85,7 @@ def _changed_specs(lease: Lease, fields: Mapping[str, Any], hidden: frozenset[st
         if uuid in seen:
             raise InvalidInput(f"{where}.id: is given twice")
         seen.add(uuid)
-        specs[uuid] = changed_spec(specs[uuid], change, where, hidden)
+        specs[uuid] = changed_spec(context, specs[uuid], change, where, hidden)
     if seen:
         require_filters_within_limit(specs.values())
     return list(specs.values())

@@ -12,6 +12,7 @@ from blazarlite.dates import When, date_text
 from blazarlite.errors import InvalidInput
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
+from blazarlite.services.flavor_lookup import with_flavors
 from blazarlite.services.openings import Openings
 from blazarlite.services.views import View
 from blazarlite.store.models import LedgerHead
@@ -22,6 +23,7 @@ OFFER_SECONDS = 600
 
 def make_offers(context: Context, caller: Caller, fields: Mapping[str, Any]) -> list[View]:
     """Each offer after the first is the earliest that starts once the one before has ended."""
+    fields = with_flavors(context, caller, fields)
     with context.database.read() as tx:
         seal, openings = _seal(tx), Openings(context, tx, caller, fields)
     offers: list[View] = []

@@ -26,7 +26,7 @@ class Openings:
         self._start, self._latest = start_range(fields, tx.now)
         self._usage, self._fleet = tx.usage, tx.fleet
         hidden, end = caller.hidden(tx.private_keys), self._start + fields["duration_seconds"]
-        specs = new_specs(fields["reservations"], hidden, context.settings.leases)
+        specs = new_specs(context, fields["reservations"], hidden)
         self._demands = [demand_of(spec, self._start, end) for spec in specs]
         self._gate = gate_for_new_lease(tx, caller, self._start, end)
         self._budget = context.budget()

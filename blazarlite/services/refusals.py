@@ -90,6 +90,9 @@ def _cause(why: Explanation, demand: Demand) -> str:
         return f"the hosts that it runs on will be {state}, and running work is never moved"
     if why.limiting == "properties":
         return f"the filter matches {why.stages['properties']} of {_count(usable, 'usable host')}"
+    if why.limiting == "traits":
+        hosts = _count(why.stages["properties"], "host")
+        return f"the flavor's traits ({_traits(demand)}) leave {why.stages['traits']} of {hosts}"
     if why.limiting == "quota":
         return "the other matching hosts are too large for the project's quota"
     if why.limiting == "size":
@@ -114,6 +117,18 @@ def _cause(why: Explanation, demand: Demand) -> str:
         return f"the fleet has {_count(usable, 'usable host')}"
     taken = _among(of_the_kind - why.stages[TENANCY], of_the_kind)
     return f"{taken} will be {'in use' if demand.whole else 'booked whole'}"
+
+
+def _traits(demand: Demand) -> str:
+    return one_line(", ".join(_trait_words(demand.traits, "required")), longest=300)
+
+
+def _trait_words(term: filters.Filter, state: str) -> Iterator[str]:
+    if isinstance(term, filters.Condition):
+        yield f"{term.values[0]} {state}"
+    else:
+        for each in term.terms:
+            yield from _trait_words(each, "forbidden" if term.operator == "not" else state)
 
 
 def _among(some: int, matching: int) -> str:

@@ -15,6 +15,7 @@ from blazarlite.services.admission import Admit, NoRoom, with_room
 from blazarlite.services.booking import add_lease
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
+from blazarlite.services.flavor_lookup import with_flavors
 from blazarlite.services.lease_dates import Dates, new_dates
 from blazarlite.services.lease_queries import require_owner
 from blazarlite.services.leases import remove_lease
@@ -63,7 +64,8 @@ def create_series(
         if earlier := made_before(tx, caller, idempotency, LeaseSeries):
             return series_view(tx, earlier)
         now = tx.now
-    booking = _Booking(context, caller, fields, idempotency, occurrences(fields, now))
+    wanted = occurrences(fields, now)
+    booking = _Booking(context, caller, with_flavors(context, caller, fields), idempotency, wanted)
     try:
         return with_room(context, booking.attempt, dry_run, by=caller)
     except (NoRoom, QuotaExceeded, _NothingBooked):
@@ -145,7 +147,9 @@ class _Booking:
 
     def _add_leases(self, tx: Writing, admit: Admit, series: LeaseSeries) -> None:
         caller, settings = self._caller, self._context.settings.leases
-        specs = new_specs(self._fields["reservations"], caller.hidden(tx.private_keys), settings)
+        specs = new_specs(
+            self._context, self._fields["reservations"], caller.hidden(tx.private_keys)
+        )
         _require_within_limits(specs, len(self._wanted))
         made: tuple[int, ...] = ()
         hosts, deadline = 0, time.thread_time() + _PLACING_SECONDS

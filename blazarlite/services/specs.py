@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from blazarlite.config import LeaseSettings, seconds
+from blazarlite.config import seconds
 from blazarlite.errors import InvalidInput
 from blazarlite.planner import filters
 from blazarlite.planner.resources import SIZES
+from blazarlite.services.context import Context
 from blazarlite.services.limits import MAX_LEASE_FILTER_TEXT
-from blazarlite.store.spec import INSTANCE, WHOLE_HOST, Spec
+from blazarlite.store.spec import FLAVOR, INSTANCE, TRAITS, WHOLE_HOST, Spec
+
+RESOLVED = "resolved_flavor"
+"""The field that holds a flavor's part of the spec, once it has been looked up."""
 
 _ONLY_FOR = {INSTANCE: ("amount", *SIZES, "resources", "affinity"), WHOLE_HOST: ("min", "max")}
 _FILTERS = ("resource_properties", "hypervisor_properties")
@@ -28,25 +32,29 @@ _NULL_RESETS = (
 
 
 def new_specs(
-    reservations: list[Mapping[str, Any]], hidden: frozenset[str], settings: LeaseSettings
+    context: Context, reservations: list[Mapping[str, Any]], hidden: frozenset[str]
 ) -> list[Spec]:
     return [
-        _new_spec(fields, f"reservations[{index}]", hidden, settings)
+        _new_spec(context, fields, f"reservations[{index}]", hidden)
         for index, fields in enumerate(reservations)
     ]
 
 
 def _new_spec(
-    fields: Mapping[str, Any], where: str, hidden: frozenset[str], settings: LeaseSettings
+    context: Context, fields: Mapping[str, Any], where: str, hidden: frozenset[str]
 ) -> Spec:
-    resource_type = fields["resource_type"]
+    resource_type, settings = fields["resource_type"], context.settings.leases
     cleaning = seconds(settings.cleaning_minutes) if resource_type == WHOLE_HOST else 0
     if resource_type == WHOLE_HOST and fields.get("max") is None:
         fields = {**fields, "max": fields.get("min")}
-    return changed_spec(Spec(resource_type, cleaning_seconds=cleaning), fields, where, hidden)
+    return changed_spec(
+        context, Spec(resource_type, cleaning_seconds=cleaning), fields, where, hidden
+    )
 
 
-def changed_spec(old: Spec, fields: Mapping[str, Any], where: str, hidden: frozenset[str]) -> Spec:
+def changed_spec(
+    context: Context, old: Spec, fields: Mapping[str, Any], where: str, hidden: frozenset[str]
+) -> Spec:
     """The spec with these fields changed. Values that mean the same leave it equal."""
     if fields.get("resource_type", old.resource_type) != old.resource_type:
         raise InvalidInput(f"{where}.resource_type: cannot change; book another lease")
@@ -67,6 +75,9 @@ def changed_spec(old: Spec, fields: Mapping[str, Any], where: str, hidden: froze
         (_changed_hosts if old.whole else _changed_instances)(old, fields, where), **changes
     )
     _refuse_contradictions(spec, where)
+    is_sized_anew = spec.resource_type == INSTANCE and spec.size != old.size
+    if is_sized_anew and context.cloud and (problem := context.cloud.size_problem(spec.size)):
+        raise InvalidInput(f"{where}: {problem}")
 
     # What was written earlier keeps its meaning, whatever has become private since.
     rewritten = [name for name in _NAMING_KEYS if getattr(spec, name) != getattr(old, name)]
@@ -85,6 +96,24 @@ def _changed_hosts(old: Spec, fields: Mapping[str, Any], where: str) -> Spec:
 
 
 def _changed_instances(old: Spec, fields: Mapping[str, Any], where: str) -> Spec:
+    sized = (_with_flavor if old.resource_type == FLAVOR else _with_size)(old, fields, where)
+    amount = fields.get("amount") or old.minimum
+    affinity = fields.get("affinity", old.affinity)
+    return replace(sized, minimum=amount, maximum=amount, affinity=affinity)
+
+
+def _with_flavor(old: Spec, fields: Mapping[str, Any], where: str) -> Spec:
+    """Sizes may only repeat the flavor's, as they do when what GET gave is sent back."""
+    spec = replace(old, **fields.get(RESOLVED, {}))
+    sizes = [size for size in (old.size, spec.size) if size]
+    for name in (*SIZES, "resources"):
+        known = [size.get(name, 0) if name in SIZES else extra_resources(size) for size in sizes]
+        if fields.get(name) not in (None, {}, *known):
+            raise InvalidInput(f"{where}.{name}: comes from the flavor; name another flavor_id")
+    return spec
+
+
+def _with_size(old: Spec, fields: Mapping[str, Any], where: str) -> Spec:
     size = {name: fields.get(name, old.size.get(name)) for name in SIZES}
     size |= fields.get("resources", extra_resources(old.size)) or {}
     size = {name: count for name, count in size.items() if count}
@@ -92,9 +121,7 @@ def _changed_instances(old: Spec, fields: Mapping[str, Any], where: str) -> Spec
         raise InvalidInput(
             f"{where}: one of vcpus, memory_mb, disk_gb or resources must be above 0"
         )
-    amount = fields.get("amount") or old.minimum
-    affinity = fields.get("affinity", old.affinity)
-    return replace(old, minimum=amount, maximum=amount, size=size, affinity=affinity)
+    return replace(old, size=size)
 
 
 def _refuse_contradictions(spec: Spec, where: str) -> None:
@@ -140,6 +167,13 @@ def filter_length(specs: Iterable[Spec]) -> int:
 
 def filter_of(spec: Spec) -> filters.Filter:
     return filters.all_of(*(filters.parse(getattr(spec, name)) for name in _FILTERS))
+
+
+def trait_filter(spec: Spec) -> filters.Filter:
+    terms = ((filters.Condition("has", TRAITS, (name,)), has) for name, has in spec.traits.items())
+    return filters.all_of(
+        *(term if has else filters.Combination("not", (term,)) for term, has in terms)
+    )
 
 
 def keys_named(spec: Spec, *names: str) -> set[str]:

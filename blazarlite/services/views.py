@@ -130,6 +130,8 @@ def _spec_view(spec: Spec) -> View:
         "amount": None if whole else spec.minimum,
         **{name: None if whole else spec.size.get(name, 0) for name in SIZES},
         "resources": extra_resources(spec.size),
+        "source_flavor_id": spec.flavor and spec.flavor["id"],
+        "source_flavor_name": spec.flavor and spec.flavor["name"],
         "affinity": spec.affinity,
         "min": spec.minimum if whole else None,
         "max": spec.maximum if whole else None,

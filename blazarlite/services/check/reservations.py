@@ -114,6 +114,10 @@ def _host_faults(
     for resource, amount in spec.size.items():
         if amount > host.size.get(resource, 0):
             yield f"{holds}, which is smaller than one slot of {amount} {resource}"
+    for trait, is_required in spec.traits.items():
+        if (trait in map(str.strip, host.properties.get("traits", "").split(","))) != is_required:
+            verb, rule = ("lacks", "requires") if is_required else ("has", "forbids")
+            yield f"{holds}, which {verb} the trait {trait!r} that its flavor {rule}"
     for field in ("resource_properties", "hypervisor_properties"):
         try:
             if not matcher.matches(getattr(spec, field), spec.hidden_keys, host):

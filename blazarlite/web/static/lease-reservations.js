@@ -11,6 +11,7 @@ function rules(reservation) {
     .map((text) => JSON.parse(text.trim() || "[]"))
     .filter((filter) => filter?.length);
   return [
+    reservation.source_flavor_name && `Flavor: ${reservation.source_flavor_name}`,
     filters.map((filter) => `Where ${filterWords(filter)}`),
     affinity !== null && (affinity ? "Together, on one host" : "Apart, one on each host"),
     spread_by && `Each in a different ${spread_by}`,

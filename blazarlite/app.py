@@ -15,7 +15,7 @@ from blazarlite.config import Settings
 from blazarlite.drivers import Driver
 from blazarlite.drivers.local import LocalDriver
 from blazarlite.errors import InvalidSettings
-from blazarlite.services.context import Context
+from blazarlite.services.context import Context, Identify
 from blazarlite.store.database import Clock, Database
 from blazarlite.store.migrate import upgrade
 from blazarlite.web import pages
@@ -28,7 +28,7 @@ def open_context(
 ) -> Context:
     """Open the database, creating or upgrading its schema as needed."""
     _check_resources(settings)
-    driver = driver or _driver(settings)
+    driver, keystone = driver or _driver(settings), _keystone(settings)
     database = Database(settings.database, clock)
     try:
         if done := upgrade(database):
@@ -36,7 +36,7 @@ def open_context(
     except BaseException:
         database.close()
         raise
-    return Context(settings, database, driver)
+    return Context(settings, database, driver, keystone)
 
 
 def create_app(context: Context, shared_counts: Path | None = None) -> Flask:
@@ -61,6 +61,16 @@ def _check_resources(settings: Settings) -> None:
                 [(name, problem)] = problem.items()
                 where += f": {name!r}"
             raise InvalidSettings(f"{where}: {problem[0]}") from None
+
+
+def _keystone(settings: Settings) -> Identify | None:
+    if not settings.keystone.cloud:
+        return None
+    if not (find_spec("keystonemiddleware") and find_spec("openstack")):
+        raise InvalidSettings('Keystone tokens need the extra: install "blazarlite[openstack]".')
+    from blazarlite.services.keystone import Keystone
+
+    return Keystone(settings.keystone).identify
 
 
 def _driver(settings: Settings) -> Driver:

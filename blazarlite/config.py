@@ -104,6 +104,21 @@ class ExtraSpecSettings:
 
 
 @dataclass(frozen=True)
+class KeystoneSettings:
+    cloud: str = ""
+    admin_roles: tuple[str, ...] = ("admin",)
+    member_roles: tuple[str, ...] = ("member",)
+    reader_roles: tuple[str, ...] = ("reader",)
+    admin_projects: tuple[str, ...] = ()
+    cache_seconds: float = _between(0, 3600, default=60)
+    request_seconds: float = _between(0.01, 3600, default=10)
+
+    def __post_init__(self) -> None:
+        if not self.cloud and any(getattr(self, each.name) != each.default for each in fields(self)):
+            raise InvalidSettings("cloud is required: the entry of clouds.yaml that checks tokens")
+
+
+@dataclass(frozen=True)
 class Settings:
     database: str = "sqlite:///blazarlite.db"
     api: ApiSettings = ApiSettings()
@@ -112,6 +127,7 @@ class Settings:
     driver: DriverSettings = DriverSettings()
     webhooks: tuple[WebhookSettings, ...] = ()
     email: EmailSettings = field(default_factory=EmailSettings)
+    keystone: KeystoneSettings = KeystoneSettings()
     flavors: tuple[FlavorSettings, ...] = ()
     extra_specs: ExtraSpecSettings = field(default_factory=ExtraSpecSettings)
 

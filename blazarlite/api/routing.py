@@ -13,11 +13,11 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from blazarlite.api.credentials import presented_token
-from blazarlite.errors import InvalidInput
+from blazarlite.errors import Forbidden, InvalidInput
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.limits import one_line, text_problem
-from blazarlite.services.tokens import authenticate
+from blazarlite.services.tokens import authenticate, is_own
 
 Route = Callable[..., Response]
 Decorator = Callable[..., Callable[[Route], Route]]
@@ -69,9 +69,13 @@ for_writers = before(lambda: caller().require_writer())
 
 
 def _identify_caller() -> None:
-    g.caller = found = authenticate(context(), presented_token())
+    secret, path = presented_token(), request.script_root + request.path
+    g.caller = found = authenticate(context(), secret, request.method, path)
     if found.is_admin and (project_id := header_text("X-Project-Id")):
-        g.caller = found.acting_in(project_id, header_text("X-User-Id"))
+        if is_own(secret):
+            g.caller = found.acting_in(project_id, header_text("X-User-Id"))
+        elif project_id != found.project_id:
+            raise Forbidden("X-Project-Id: a Keystone token acts only in the project of its scope.")
 
 
 class _Parser(FlaskParser):

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from blazarlite.config import seconds
 from blazarlite.dates import When
-from blazarlite.errors import QuotaExceeded, ServiceUnavailable
+from blazarlite.errors import Forbidden, QuotaExceeded, ServiceUnavailable
 from blazarlite.services.admission import Admit, NoRoom, Request, with_room
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
@@ -15,6 +15,7 @@ from blazarlite.services.demands import demand_of, with_tagged_hosts
 from blazarlite.services.flavor_lookup import names_flavors, with_flavors
 from blazarlite.services.holding import hold
 from blazarlite.services.journal import Happening, note
+from blazarlite.services.keystone_roles import NO_PROJECT
 from blazarlite.services.lease_dates import EARLIEST, Dates, new_dates, require_one_way_to_start
 from blazarlite.services.offers import offered_fields
 from blazarlite.services.openings import Openings
@@ -127,6 +128,8 @@ def add_lease(
     fixed: Collection[int] = (),
 ) -> Lease:
     """Flush before the next request. NoRoom and QuotaExceeded leave the transaction as it was."""
+    if caller.project_id == NO_PROJECT:
+        raise Forbidden("A lease belongs to a project; use a token that is scoped to one.")
     demands = [
         with_tagged_hosts(tx, demand_of(spec, dates.start, dates.end), caller.project_id)
         for spec in specs

@@ -20,6 +20,8 @@ from blazarlite.store.transaction import Reading
 
 MAX_EMAIL = 254
 
+_PREFIX = "blz_"
+
 _BY_DIGEST = select(
     Token.project_id, Token.user_id, Token.role, Token.expires_at, Token.email
 ).where(Token.digest == bindparam("digest"))
@@ -47,7 +49,7 @@ def create_token(
 def issue_token(context: Context, fields: Mapping[str, Any]) -> View:
     """The new token with its secret, which nothing can show again."""
     _validate(fields)
-    secret = f"blz_{secrets.token_urlsafe(32)}"
+    secret = f"{_PREFIX}{secrets.token_urlsafe(32)}"
     with context.database.write() as tx:
         token = Token(
             id=str(uuid4()),
@@ -86,7 +88,19 @@ def revoke_token(context: Context, id_or_secret: str) -> None:
         tx.session.delete(_find(tx, named, "id or secret"))
 
 
-def authenticate(context: Context, secret: str) -> Caller:
+def authenticate(context: Context, secret: str, method: str = "GET", path: str = "/") -> Caller:
+    """A Keystone token may be limited to some methods and paths."""
+    if context.keystone and not is_own(secret):
+        return context.keystone(secret, method, path)
+    return authenticate_own(context, secret)
+
+
+def is_own(secret: str) -> bool:
+    """By its form. No such token is ever sent to Keystone."""
+    return secret.startswith(_PREFIX)
+
+
+def authenticate_own(context: Context, secret: str) -> Caller:
     with context.database.read() as tx:
         found = tx.session.connection().execute(_BY_DIGEST, {"digest": _digest(secret)}).first()
         if found is None:

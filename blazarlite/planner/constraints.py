@@ -12,6 +12,7 @@ import numpy as np
 from blazarlite.planner.arrays import Ints, Mask, Slots
 from blazarlite.planner.column import ABSENT
 from blazarlite.planner.demand import Demand
+from blazarlite.planner.filters import EVERY_HOST
 from blazarlite.planner.fleet import Fleet
 
 
@@ -82,6 +83,8 @@ def _ids(hosts: Mask) -> frozenset[int]:
 
 def constraints_of(demand: Demand, fleet: Fleet) -> Constraints:
     stages = {"properties": fleet.matching(demand.filter, demand.hidden_keys)}
+    if demand.traits != EVERY_HOST:
+        stages["traits"] = fleet.matching(demand.traits)
     codes: dict[str, Ints] = {}
     for name, key in (("spread_by", demand.spread_by), ("pack_by", demand.pack_by)):
         if key is not None:

@@ -22,6 +22,8 @@ class Demand:
     whole: bool = False
     filter: Filter = EVERY_HOST
     hidden_keys: frozenset[str] = frozenset()
+    traits: Filter = EVERY_HOST
+    """The flavor's filter, from which no key is hidden."""
     affinity: bool | None = None
     spread_by: str | None = None
     pack_by: str | None = None

@@ -32,7 +32,7 @@ _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
 _NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
 _NOT_RESOURCES |= {"usable", "held", "affinity", "spread_by", "pack_by"}  # Stages of a refusal.
-_NOT_RESOURCES |= {"source", "to_host", "quota"}
+_NOT_RESOURCES |= {"source", "to_host", "quota", "traits"}
 
 
 def text_problem(text: str, shortest: int = 1, longest: int = MAX_NAME) -> str | None:

@@ -114,7 +114,9 @@ class KeystoneSettings:
     request_seconds: float = _between(0.01, 3600, default=10)
 
     def __post_init__(self) -> None:
-        if not self.cloud and any(getattr(self, each.name) != each.default for each in fields(self)):
+        if not self.cloud and any(
+            getattr(self, each.name) != each.default for each in fields(self)
+        ):
             raise InvalidSettings("cloud is required: the entry of clouds.yaml that checks tokens")
 
 

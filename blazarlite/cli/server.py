@@ -13,7 +13,7 @@ from blazarlite.errors import Unauthorized
 from blazarlite.logs import configure_logging
 from blazarlite.services.caller import Role
 from blazarlite.services.context import Context
-from blazarlite.services.tokens import authenticate, create_token, list_tokens, revoke_token
+from blazarlite.services.tokens import authenticate_own, create_token, list_tokens, revoke_token
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -75,7 +75,7 @@ def _save_admin_token(context: Context, url: str) -> None:
 
 def _is_valid(context: Context, token: str) -> bool:
     try:
-        authenticate(context, token)
+        authenticate_own(context, token)
     except Unauthorized:
         return False
     return True

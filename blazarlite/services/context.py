@@ -1,6 +1,7 @@
 """What every use case is given."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Lock
 
@@ -8,7 +9,11 @@ from blazarlite.config import Settings
 from blazarlite.drivers import Driver
 from blazarlite.drivers.cloud import Cloud
 from blazarlite.planner.budget import Budget
+from blazarlite.services.caller import Caller
 from blazarlite.store.database import Database
+
+Identify = Callable[[str, str, str], Caller]
+"""From a token, and the method and path that it is used for."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,7 @@ class Context:
     settings: Settings
     database: Database
     driver: Driver
+    keystone: Identify | None = None
     solver: Lock = field(default_factory=Lock)
     earliest_queue: Lock = field(default_factory=Lock)
     """Callers who want the earliest window take turns, rather than all finding the same one."""

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class Keystone(BaseAuthProtocol):  # type: ignore[misc]
-    """The middleware judges expiry and access rules. Its own cache has no bound, so this has one."""
+    """The middleware judges expiry and access rules. The cache is ours, as its own has no bound."""
 
     def __init__(self, settings: KeystoneSettings) -> None:
         super().__init__(webob.Response(), service_type=_SERVICE_TYPE)
@@ -84,7 +84,7 @@ class Keystone(BaseAuthProtocol):  # type: ignore[misc]
         return validated
 
     def _validate(self, token: str, **query: str) -> Json:
-        """While Keystone is away one request waits for it, so that it cannot tie up every thread."""
+        """While Keystone is away, one request waits for it and the other threads stay free."""
         if not self._is_away:
             return self._ask(token, query)
         if not self._probing.acquire(blocking=False):

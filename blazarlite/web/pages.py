@@ -7,7 +7,7 @@ from flask import Blueprint, Response, g, make_response, redirect, render_templa
 
 from blazarlite.api.credentials import COOKIE, require_same_origin
 from blazarlite.api.routing import context
-from blazarlite.errors import Unauthorized
+from blazarlite.errors import CloudUnavailable, Forbidden, Unauthorized
 from blazarlite.services.ledger import present_time
 from blazarlite.services.tokens import authenticate
 
@@ -33,7 +33,7 @@ _PAGES = {
 def _page(name: str, **values: Any) -> Response:
     try:
         g.caller = authenticate(context(), request.cookies.get(COOKIE, ""))
-    except Unauthorized:
+    except (Unauthorized, Forbidden):
         here = request.full_path.removesuffix("?")
         return make_response(redirect(url_for("web.sign_in_form", next=here)))
     now = present_time(context())
@@ -55,8 +55,8 @@ def sign_in() -> Response:
     secret, wanted = request.form.get("token", "").strip(), request.args.get("next", "")
     try:
         g.caller = authenticate(context(), secret)
-    except Unauthorized as error:
-        return make_response(render_template("sign_in.html", problem=str(error)), 401)
+    except (Unauthorized, Forbidden, CloudUnavailable) as error:
+        return make_response(render_template("sign_in.html", problem=str(error)), error.status)
     response = make_response(redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/ui/", 303))
     # Behind a proxy that ends TLS, only the browser's own word shows that it uses HTTPS.
     is_https = request.is_secure or request.headers.get("Origin", "").startswith("https:")

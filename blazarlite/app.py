@@ -3,12 +3,9 @@
 import logging
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from flask import Flask
-from marshmallow import ValidationError
 
-from blazarlite.api.fields import Resources
 from blazarlite.api.server import build_api
 from blazarlite.api.traffic import EXTENSION, SharedTraffic, Traffic
 from blazarlite.config import Settings
@@ -16,6 +13,7 @@ from blazarlite.drivers import Driver
 from blazarlite.drivers.local import LocalDriver
 from blazarlite.errors import InvalidSettings
 from blazarlite.services.context import Context, Identify
+from blazarlite.services.limits import MAX_NUMBER, resource_problem
 from blazarlite.store.database import Clock, Database
 from blazarlite.store.migrate import upgrade
 from blazarlite.web import pages
@@ -53,14 +51,13 @@ def _check_resources(settings: Settings) -> None:
     for alias, resource in settings.extra_specs.pci_aliases.items():
         named[f"extra_specs.pci_aliases.{alias}"] = {resource: 1}
     for where, counts in named.items():
-        try:
-            Resources("").deserialize(counts)
-        except ValidationError as error:
-            problem: Any = error.messages
-            if isinstance(problem, dict):
-                [(name, problem)] = problem.items()
-                where += f": {name!r}"
-            raise InvalidSettings(f"{where}: {problem[0]}") from None
+        for name, count in counts.items():
+            if problem := resource_problem(name.lower()):
+                raise InvalidSettings(f"{where}: {name!r}: {problem}")
+            if not 0 <= count <= MAX_NUMBER:
+                raise InvalidSettings(
+                    f"{where}.{name} must be a whole number from 0 to {MAX_NUMBER}"
+                )
 
 
 def _keystone(settings: Settings) -> Identify | None:

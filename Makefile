@@ -3,6 +3,7 @@
 # make test-postgres   the same tests on a throwaway PostgreSQL cluster
 # make test-faults     races, kills and outages of real servers, on both databases
 # make test-browser    the pages, in Chromium
+# make test-openstack  against a real OpenStack cloud, which it installs and starts (as root)
 # make test-installs   the wheel and the last commit, installed and run as by a user
 # make bench           the speed targets, over HTTP
 # make bench-planning  what rearranging gains, and what offers and refusals cost
@@ -14,10 +15,11 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 # More workers than cores, as these tests wait much of the time.
 FAULTS := $(BIN)/pytest tests/faults --faults --numprocesses 3 --dist loadgroup
-COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate \
+COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
 .PHONY: run test test-postgres test-faults test-browser test-installs bench bench-planning lint pins
+.PHONY: test-openstack install-openstack
 
 run: .venv/run.installed
 	$(BIN)/blazarlite serve $(ARGS)
@@ -34,6 +36,12 @@ test-faults: .venv/dev.installed
 
 test-browser: .venv/dev.installed
 	$(PYTEST) tests/browser --browser --no-skips $(ARGS)
+
+test-openstack: install-openstack
+	$(BIN)/python -m tests.openstack.cloud .openstack/cloud \
+		$(BIN)/pytest tests/openstack --openstack --no-skips $(ARGS)
+
+install-openstack: .venv/dev.installed .openstack/venv/installed
 
 test-installs: .venv/dev.installed
 	$(BIN)/python .ci/try_installs.py
@@ -52,13 +60,20 @@ lint: .venv/dev.installed
 
 pins: | $(BIN)/pip
 	$(INSTALL) uv
-	$(COMPILE) --all-extras --group dev --output-file requirements/dev.txt $(ARGS)
-	$(COMPILE) --constraints requirements/dev.txt --output-file requirements/run.txt
+	$(COMPILE) pyproject.toml --all-extras --group dev --output-file requirements/dev.txt $(ARGS)
+	$(COMPILE) pyproject.toml --constraints requirements/dev.txt --output-file requirements/run.txt
+	$(COMPILE) requirements/openstack.in --output-file requirements/openstack.txt $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "blazarlite needs Python 3.11 or later: try make PYTHON=python3.11" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
+
+.openstack/venv/installed: requirements/openstack.txt | .venv/dev.installed
+	$(INSTALL) --constraint $< uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip sync --quiet --python $(@D)/bin/python $<
+	touch $@
 
 # The constraints pin the build backend too. Older pip reads the first, newer pip the second.
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip

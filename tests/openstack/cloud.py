@@ -51,6 +51,10 @@ def clear(folder):
     (folder / MARK).touch()
 
 
+def variables(folder):
+    return {FOLDER_VARIABLE: str(folder), "OS_CLIENT_CONFIG_FILE": str(folder / "clouds.yaml")}
+
+
 def outside(options):
     check_machine(options.venv)
     options.folder.parent.mkdir(parents=True, exist_ok=True)
@@ -65,11 +69,8 @@ def outside(options):
     again = [sys.executable, "-m", __spec__.name, "--inside", *sys.argv[1:]]
     namespace = subprocess.Popen([*ends_with_us, *UNSHARE, *reaps_orphans, *again])
 
-    variables = [
-        f"{FOLDER_VARIABLE}={options.folder}",
-        f"OS_CLIENT_CONFIG_FILE={options.folder}/clouds.yaml",
-    ]
-    enter = ["nsenter", f"--net=/proc/{namespace.pid}/ns/net", "env", *variables]
+    settings = [f"{name}={value}" for name, value in variables(options.folder).items()]
+    enter = ["nsenter", f"--net=/proc/{namespace.pid}/ns/net", "env", *settings]
     script = options.folder / "enter"
     script.write_text(f'#!/bin/sh\nexec {shlex.join(enter)} "$@"\n')
     script.chmod(0o755)
@@ -89,17 +90,17 @@ def outside(options):
 def inside(options):
     from tests.openstack.cloud_start import start_cloud
 
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("The test cloud runs only in a network that has nothing but loopback.")
+    assert os.getpid() == 2, "--inside is only for the child of a new namespace's first process"
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     socket.sethostname("localhost")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     start_cloud(options.folder, options.venv)
     if not options.command:
         print(f"The cloud is up: {options.folder}/enter COMMAND", file=sys.stderr)
         signal.pause()
-    os.environ[FOLDER_VARIABLE] = str(options.folder)
-    os.environ["OS_CLIENT_CONFIG_FILE"] = str(options.folder / "clouds.yaml")
-    return subprocess.Popen(options.command).wait()
+    command = subprocess.Popen(options.command, env=os.environ | variables(options.folder))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command to answer.
+    return command.wait()
 
 
 def main():

@@ -5,6 +5,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from uuid import uuid4
 from xmlrpc.client import ServerProxy
 
@@ -16,6 +17,10 @@ from tests.openstack import cloud_layout as layout
 from tests.openstack.cloud_settings import AUTHTOKEN, environment
 
 PATIENCE_SECONDS = 300
+
+
+def this_network():
+    return str(Path("/proc/self/ns/net").readlink())
 
 
 def listens(service):
@@ -37,6 +42,9 @@ class Cloud:
     """Options for keystonemiddleware."""
 
     def __init__(self, folder, processes=None):
+        # Anywhere else, the cloud's fixed ports may be somebody's real services.
+        if (folder / "network").read_text() != this_network():
+            raise RuntimeError(f"This is not the test cloud's network: use {folder}/enter")
         self.folder = folder
         self.clouds_yaml = folder / "clouds.yaml"
         self._processes = processes

@@ -11,7 +11,7 @@ from werkzeug.serving import make_server
 
 from tests.listening import Quiet
 from tests.openstack import cloud_layout as layout
-from tests.openstack.cloud_handle import Cloud, listens
+from tests.openstack.cloud_handle import Cloud, listens, this_network
 from tests.openstack.cloud_neutron import neutron
 from tests.openstack.cloud_processes import Processes
 from tests.openstack.cloud_settings import write_settings
@@ -142,6 +142,7 @@ def in_background(function, *arguments):
 def start_cloud(folder, venv):
     write_settings(folder, venv)
     (folder / "venv").symlink_to(venv)
+    (folder / "network").write_text(this_network())
     # In memory, as the migrations flush to disk at every step.
     subprocess.run(["mount", "--mkdir", "--types=tmpfs", "tmpfs", folder / "data"], check=True)
 

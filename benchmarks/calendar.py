@@ -57,7 +57,7 @@ def open_once(chromium: Browser, server: Server, token: str, path: str) -> tuple
         browser.request.post("/ui/sign-in", form={"token": token})
         page = browser.new_page()
         page.add_init_script(_STOPWATCH)
-        page.goto(path, wait_until="commit")
+        page.goto(path)
         page.wait_for_selector("#calendar[aria-busy=false], #problem:not(:empty)")
         bars = page.locator("#rows .bar").count()
         if not bars:

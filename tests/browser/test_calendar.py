@@ -42,7 +42,8 @@ def drag(page, name, first, last, hours=24):
 
 
 def asked_of_form(page):
-    page.wait_for_url("**/ui/book?*", wait_until="commit")
+    # Until it has loaded: closing a page that has only begun to can hang Chromium.
+    page.wait_for_url("**/ui/book?*")
     return dict(parse_qsl(urlsplit(page.url).query))
 
 
@@ -72,7 +73,7 @@ def test_a_member_sees_their_leases_and_the_rest_as_busy(box, admin, member, str
     assert link.locator(".box").bounding_box()["x"] == pytest.approx(ten, abs=3)
     assert track(page, "h1").locator(".now").bounding_box()["x"] == pytest.approx(ten, abs=5)
     link.click()
-    page.wait_for_url(f"**/ui/leases/{lease['id']}", wait_until="commit")
+    page.wait_for_url(f"**/ui/leases/{lease['id']}")
 
 
 def test_views_filters_and_pages_live_in_the_address(admin, visit):
@@ -120,6 +121,7 @@ def test_a_drag_snaps_and_stops_at_the_past_and_at_a_booking(admin, member, visi
     drag(page, "h1", 12.1, 22)
     page.mouse.up()
     assert asked_of_form(page) == span("11:00", "15:00", host="h1")
+    expect(page.get_by_label("Start", exact=True)).to_have_value("2027-03-01T12:00")
 
 
 def test_keys_choose_a_span_and_a_refresh_keeps_the_focus(box, admin, member, visit):

@@ -11,6 +11,7 @@ class ExitCode(IntEnum):
     NO_CAPACITY = 3
     TIMED_OUT = 4
     LEASE_LOST = 5
+    INCOMPLETE = 6
 
 
 class Failure(BlazarliteError):

@@ -22,6 +22,7 @@ _COMMANDS = {
     "db": "database:db",
     "demo": "database:demo",
     "host": "hosts:host",
+    "import-blazar": "import_blazar:import_blazar",
     "lease": "leases:lease",
     "maintenance": "maintenance:maintenance",
     "move": "moves:move",

@@ -9,6 +9,7 @@ from blazarlite.store.models import Lease
 
 class Happening(StrEnum):
     CREATED = "created"
+    IMPORTED = "imported"
     UPDATED = "updated"
     STARTED = "started"
     ENDING = "ending"

@@ -154,6 +154,15 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name="uq_tokens_digest"),
     )
     op.create_table(
+        "import_records",
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("host_id", Int64, nullable=True),
+        sa.Column("digests", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["host_id"], ["hosts.id"], name="fk_import_records_host_id"),
+        sa.PrimaryKeyConstraint("kind", "key", name="pk_import_records"),
+    )
+    op.create_table(
         "leases",
         sa.Column("id", Int64, nullable=False),
         sa.Column("uuid", sa.Text(), nullable=False),

@@ -1,8 +1,8 @@
 """Reservations of the type flavor:instance."""
 
 import pytest
-from tests.clouds import MemoryCloud
 
+from tests.clouds import MemoryCloud
 from tests.support import (
     add_host,
     amend,

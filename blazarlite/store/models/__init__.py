@@ -3,6 +3,7 @@
 from blazarlite.store.models.base import Base
 from blazarlite.store.models.head import LedgerHead
 from blazarlite.store.models.hosts import FailedBy, Host, PrivateProperty
+from blazarlite.store.models.imports import ImportRecord
 from blazarlite.store.models.journal import HistoryEntry, Notification, ReceiverState
 from blazarlite.store.models.lateness import LatenessBucket
 from blazarlite.store.models.leases import (
@@ -33,6 +34,7 @@ __all__ = [
     "FailedBy",
     "HistoryEntry",
     "Host",
+    "ImportRecord",
     "Kind",
     "LatenessBucket",
     "Lease",

@@ -20,6 +20,7 @@ const ACTIONS = {
   degraded: "Lost hosts",
   rearranged: "Moved to make room",
   drained: "Moved for maintenance",
+  imported: "Imported from Blazar",
 };
 const FIELDS = {
   name: "Name",

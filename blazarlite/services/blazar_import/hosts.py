@@ -1,0 +1,181 @@
+"""Carrying the hosts, and which of their properties are private."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from blazarlite.errors import HostInUse, InvalidInput
+from blazarlite.planner.fleet import HostFacts
+from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.services.blazar_import.host_rows import host_parts, host_row
+from blazarlite.services.blazar_import.records import new_record, records_of, tell_changes
+from blazarlite.services.blazar_import.report import CannotCarry, Kind, Outcome, Report, Tell, some
+from blazarlite.services.blazar_import.source import Source, SourceHost
+from blazarlite.services.context import Context
+from blazarlite.services.hosts import import_hosts
+from blazarlite.services.ledger import changing, present_time
+from blazarlite.services.limits import MAX_RESOURCES, text_problem
+from blazarlite.store.facts import host_facts
+from blazarlite.store.models import Host, PrivateProperty
+from blazarlite.store.spec import FLAVOR
+from blazarlite.store.transaction import Reading
+
+_AT_ONCE = 1000
+_KEPT_ID = re.compile("[1-9][0-9]{0,4}")
+"""The planner's arrays are as long as the highest id."""
+
+
+@dataclass
+class Arrival:
+    source: SourceHost
+    host: Host
+    tell: Tell
+    facts: HostFacts | None = None
+    """As Blazar has it, under its id here."""
+
+    @property
+    def wanted_id(self) -> int:
+        own_id = str(self.source.row["id"])
+        return int(own_id) if _KEPT_ID.fullmatch(own_id) else 0
+
+
+def carry_privacy(context: Context, source: Source, report: Report) -> None:
+    """Before the hosts, so that no member ever sees a private property."""
+    with changing(context) as tx:
+        records, closed = records_of(tx, Kind.PROPERTY), []
+        for name, is_private in source.privacy.items():
+            parts = {"privacy": is_private}
+            if name in records:
+                tell_changes(records[name], parts, report.about(Kind.PROPERTY, name, name))
+            elif not text_problem(name):
+                tx.session.add(new_record(Kind.PROPERTY, name, parts))
+                if is_private and name not in tx.private_keys:
+                    closed.append(PrivateProperty(name=name))
+        if closed:
+            tx.session.add_all(closed)
+            tx.hosts_changed([])
+
+
+def carry_hosts(
+    context: Context, source: Source, report: Report
+) -> list[tuple[SourceHost, HostFacts]]:
+    """Each of Blazar's hosts that has a counterpart here, now or from an earlier import."""
+    arrivals = _arrivals(context, source, report)
+    firsts: dict[str, Arrival] = {}
+    for each in arrivals:
+        if (first := firsts.setdefault(each.source.name, each)) is not each:
+            report.counts[Kind.HOST, "not_carried"] += 1
+            each.tell(
+                Outcome.NOT_CARRIED,
+                f"Host {first.source.row['id']} has the same name, and takes its bookings.",
+            )
+    distinct = list(firsts.values())
+    spare_id = 1 + max((each.wanted_id for each in distinct), default=0)
+    for start in range(0, len(distinct), _AT_ONCE):
+        batch = distinct[start : start + _AT_ONCE]
+        _add_missing_properties(context, batch)
+        _write(context, batch, spare_id, report)
+    with context.database.read() as tx:
+        names = {each.name for each in source.hosts}
+        for name, record in records_of(tx, Kind.HOST).items():
+            if name not in names and not tx.fleet.hosts[record.host_id or 0].deleted:
+                report.about(Kind.HOST, "", name)(
+                    Outcome.CHANGED_IN_BLAZAR, "Blazar no longer has it. It is left as it is."
+                )
+    return [(each.source, facts) for each in arrivals if (facts := firsts[each.source.name].facts)]
+
+
+def _arrivals(context: Context, source: Source, report: Report) -> list[Arrival]:
+    # Blazar heeds Placement's allocation ratios for this type alone.
+    overcommitted = {
+        host_id
+        for lease in source.leases
+        for reservation in lease.reservations
+        if reservation.row["resource_type"] == FLAVOR
+        for host_id in reservation.slots
+    }
+    now, arrivals = present_time(context), []
+    for each in sorted(source.hosts, key=lambda each: str(each.row["id"]).zfill(36)):
+        own_id = str(each.row["id"])
+        tell = report.about(Kind.HOST, own_id, each.name)
+        try:
+            host = host_row(each, own_id in overcommitted, context.settings, now, tell)
+            arrivals.append(Arrival(each, host, tell))
+        except CannotCarry as why:
+            report.counts[Kind.HOST, "not_carried"] += 1
+            tell(Outcome.NOT_CARRIED, str(why))
+    return arrivals
+
+
+def _by_name(tx: Reading) -> dict[str, HostFacts]:
+    return {each.name: each for each in tx.fleet.hosts.values() if not each.deleted}
+
+
+def _add_missing_properties(context: Context, batch: Sequence[Arrival]) -> None:
+    """To hosts that were added here before the import, since Blazar's filters name them."""
+    with context.database.read() as tx:
+        known, present = (
+            records_of(tx, Kind.HOST, [each.source.name for each in batch]),
+            _by_name(tx),
+        )
+    entries = {}
+    for each in batch:
+        if (name := each.source.name) in present and name not in known:
+            has = present[name].keys
+            if missing := {k: v for k, v in each.host.properties.items() if k not in has}:
+                entries[name] = {"name": name, "properties": missing}
+    try:
+        if entries:
+            import_hosts(context, list(entries.values()))
+    except (HostInUse, InvalidInput):
+        for each in (each for each in batch if each.source.name in entries):
+            try:
+                import_hosts(context, [entries[each.source.name]])
+            except (HostInUse, InvalidInput) as error:
+                each.tell(Outcome.NOT_CARRIED, f"Its properties: {error}")
+
+
+def _write(context: Context, batch: Sequence[Arrival], spare_id: int, report: Report) -> None:
+    with changing(context) as tx:
+        known, present = (
+            records_of(tx, Kind.HOST, [each.source.name for each in batch]),
+            _by_name(tx),
+        )
+        spare_id, kinds = max(spare_id, tx.fleet.length), set(tx.fleet.resources)
+        created, records = [], []
+        for each in batch:
+            host, parts = each.host, host_parts(each.source)
+            if record := known.get(host.name):
+                host.id = record.host_id or 0
+                tell_changes(record, parts, each.tell)
+            elif host.name in present:
+                host.id = present[host.name].id
+                each.tell(
+                    Outcome.ADJUSTED,
+                    f"It was here already, as host {host.id}, and gains only missing properties.",
+                )
+            elif len((kinds | host.size.keys()) - {*SIZES, TENANCY}) > MAX_RESOURCES:
+                report.counts[Kind.HOST, "not_carried"] += 1
+                each.tell(
+                    Outcome.NOT_CARRIED,
+                    f"With {some(sorted(host.size.keys() - kinds))}, the fleet would have more"
+                    f" than {MAX_RESOURCES} kinds of resource.",
+                )
+                continue
+            else:
+                host.id = each.wanted_id
+                if not host.id or host.id in tx.fleet.hosts:
+                    host.id, spare_id = spare_id, spare_id + 1
+                    each.tell(Outcome.ADJUSTED, f"Its id here is {host.id}.")
+                kinds.update(host.size)
+                created.append(host)
+            is_new = not record and host.name not in present
+            report.counts[Kind.HOST, "imported" if is_new else "present"] += 1
+            each.facts = host_facts(host)
+            if not record:
+                records.append(new_record(Kind.HOST, host.name, parts, host.id))
+        if created:
+            tx.hosts_changed(created)
+            tx.session.add_all(created)
+            tx.session.flush()
+        tx.session.add_all(records)

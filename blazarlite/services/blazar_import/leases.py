@@ -1,0 +1,160 @@
+"""Carrying the leases, a few at a time.
+
+All keep what they can of their own slots before any gets others, so that one that is displaced
+displaces no more.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from sqlalchemy import insert, select
+
+from blazarlite.services.blazar_import.displacement import tell_displacement
+from blazarlite.services.blazar_import.lease_rows import (
+    Carried,
+    Place,
+    Reader,
+    is_finished,
+    lease_parts,
+)
+from blazarlite.services.blazar_import.placing import place_all
+from blazarlite.services.blazar_import.records import new_record, records_of, tell_changes
+from blazarlite.services.blazar_import.report import (
+    CannotCarry,
+    Kind,
+    Outcome,
+    Report,
+    Tell,
+    of_reservation,
+)
+from blazarlite.services.blazar_import.source import Source, SourceLease, moment
+from blazarlite.services.context import Context
+from blazarlite.services.happenings import Happening
+from blazarlite.services.healing import mend, unfinished
+from blazarlite.services.ledger import changing, present_time
+from blazarlite.store.models import FINAL_STATUSES, HistoryEntry, ImportRecord, Lease, Reservation
+from blazarlite.store.queries import among
+from blazarlite.store.transaction import Writing
+
+_ROWS_AT_ONCE = 600
+_MENDED_AT_ONCE = 100
+_REFILL_PAUSE_SECONDS = 600
+"""Should the import be killed, the scheduler refills what it left short after this long."""
+
+
+def carry_leases(context: Context, source: Source, reader: Reader, report: Report) -> None:
+    now = present_time(context)
+    leases = [each for each in source.leases if not is_finished(each)]
+    leases.sort(key=lambda each: _rank(each, now))
+    short: dict[int, Place] = {}
+    for batch in _batches(leases):
+        with _without_refill(context) as tx:
+            _write(tx, context, batch, reader, report, short)
+    ids = list(short)
+    for start in range(0, len(ids), _MENDED_AT_ONCE):
+        with _without_refill(context) as tx:
+            chosen = unfinished(tx, among(Reservation.id, ids[start : start + _MENDED_AT_ONCE]))
+            mend(tx, context.settings, chosen)
+            for reservation in chosen:
+                tell_displacement(tx, reservation, short[reservation.id])
+    _tell_of_those_gone(context, {each.row["id"] for each in leases}, report)
+
+
+def _rank(source: SourceLease, now: int) -> tuple[bool, bool, int, str]:
+    """Running work first, then whoever booked first. What is over has only hosts to release."""
+    row = source.row
+    is_over = (
+        (moment(row["end_date"]) or 0) <= now
+        or row["status"] in ("TERMINATING", "DELETING")
+        or source.event_status("end_lease") != "UNDONE"
+    )
+    is_running = any(each.row["status"] == "active" for each in source.reservations)
+    return is_over, not is_running, moment(row.get("created_at")) or 0, str(row["id"])
+
+
+def _batches(leases: Sequence[SourceLease]) -> Iterator[list[SourceLease]]:
+    batch, rows = [], 0
+    for lease in leases:
+        batch.append(lease)
+        rows += 1 + sum(1 + len(each.slots) for each in lease.reservations)
+        if rows >= _ROWS_AT_ONCE:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+@contextmanager
+def _without_refill(context: Context) -> Iterator[Writing]:
+    """A refill now would give away the slots of leases that are still to come."""
+    with changing(context) as tx:
+        yield tx
+        tx.freed.clear()
+        if tx.refill_at is not None and tx.refill_at <= tx.now:
+            tx.set_refill_at(tx.now + _REFILL_PAUSE_SECONDS)
+
+
+def _write(
+    tx: Writing,
+    context: Context,
+    batch: Sequence[SourceLease],
+    reader: Reader,
+    report: Report,
+    short: dict[int, Place],
+) -> None:
+    known = records_of(tx, Kind.LEASE, [each.row["id"] for each in batch])
+    new: list[Carried] = []
+    for source in batch:
+        uuid = source.row["id"]
+        tell, record = report.about(Kind.LEASE, uuid, source.row["name"]), known.get(uuid)
+        if record:
+            tell_changes(record, lease_parts(source), tell)
+        try:
+            carried = reader.carried(source, tx.now, _losses_only(tell) if record else tell)
+        except CannotCarry as why:
+            tell(Outcome.NOT_CARRIED, str(why))
+            report.counts[Kind.LEASE, "present" if record else "not_carried"] += 1
+            continue
+        report.counts[Kind.LEASE, "present" if record else "imported"] += 1
+        if not record:
+            new.append(carried)
+            tx.session.add_all([carried.lease, new_record(Kind.LEASE, uuid, lease_parts(source))])
+    if not new:
+        return
+    tx.session.flush()
+    # Not through a note, which would be announced.
+    entry = {"at": tx.now, "happening": Happening.IMPORTED, "details": {}}
+    tx.session.execute(insert(HistoryEntry), [entry | {"lease_id": each.lease.id} for each in new])
+    pushed = place_all(tx, context.settings, new, in_cloud=bool(context.cloud))
+    for each in new:
+        for reservation, place in zip(each.lease.reservations, each.places, strict=True):
+            is_short = reservation.owed or place.lost or reservation.held(tx.now) != place.slots
+            if is_short and not each.lease.is_over(tx.now):
+                short[reservation.id] = place
+    for reservation, had in pushed.items():
+        lease = reservation.lease
+        tell = report.about(Kind.LEASE, lease.uuid, lease.name)
+        short.setdefault(
+            reservation.id, Place(had, False, {}, of_reservation(tell, reservation.uuid))
+        )
+
+
+def _losses_only(tell: Tell) -> Tell:
+    """How a lease was adjusted is news only once."""
+    return lambda outcome, message: tell(outcome, message) if outcome != Outcome.ADJUSTED else None
+
+
+def _tell_of_those_gone(context: Context, unfinished_ids: set[str], report: Report) -> None:
+    with context.database.read() as tx:
+        imported = select(ImportRecord.key).where(ImportRecord.kind == Kind.LEASE)
+        alive = (
+            select(Lease.uuid, Lease.name)
+            .where(Lease.uuid.in_(imported), Lease.end_at > tx.now, Lease.deleted_at.is_(None))
+            .where(Lease.status.not_in(FINAL_STATUSES))
+        )
+        for uuid, name in tx.session.execute(alive.order_by(Lease.id)):
+            if uuid not in unfinished_ids:
+                report.about(Kind.LEASE, uuid, name)(
+                    Outcome.CHANGED_IN_BLAZAR,
+                    "Blazar has ended or deleted it since its import. It is left as it is.",
+                )

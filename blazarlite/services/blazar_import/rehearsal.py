@@ -1,0 +1,44 @@
+"""A dry run is the real import, into a copy of the ledger that is then thrown away."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import Connection, delete, insert, inspect, select, text
+
+from blazarlite.errors import InvalidSettings
+from blazarlite.store.database import Database
+from blazarlite.store.migrate import revisions, upgrade
+from blazarlite.store.models import Base, HistoryEntry, Notification, Token
+
+_NOT_NEEDED = {each.__tablename__ for each in (HistoryEntry, Notification, Token)}
+_ROWS_AT_ONCE = 5000
+
+
+@contextmanager
+def scratch_copy(url: str) -> Iterator[str]:
+    """The copy's URL. It is empty if there is no ledger yet, and none is made."""
+    with TemporaryDirectory(prefix="blazarlite-") as folder:
+        copy_url = f"sqlite:///{folder}/dry-run.db"
+        with closing(Database(url)) as original, closing(Database(copy_url)) as copy:
+            upgrade(copy)
+            if not original.path or original.path.exists():
+                with original.read() as tx, copy.engine.begin() as target:
+                    _copy_rows(tx.session.connection(), target)
+        yield copy_url
+
+
+def _copy_rows(original: Connection, copy: Connection) -> None:
+    if not (tables := inspect(original).get_table_names()):
+        return
+    version = text("SELECT version_num FROM alembic_version")
+    if "alembic_version" not in tables or original.scalar(version) != revisions()[-1]:
+        raise InvalidSettings(
+            "A dry run needs an empty database, or this release's schema; see `db upgrade`."
+        )
+    for table in Base.metadata.sorted_tables:
+        if table.name not in _NOT_NEEDED:
+            copy.execute(delete(table))
+            rows = original.execute(select(table), execution_options={"yield_per": _ROWS_AT_ONCE})
+            for some in rows.mappings().partitions():
+                copy.execute(insert(table), [dict(row) for row in some])

@@ -1,0 +1,81 @@
+"""What an import did, and all that did not come across as it was."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from blazarlite.services.limits import one_line
+
+
+class Outcome(StrEnum):
+    """The gravest first."""
+
+    NOT_CARRIED = "not_carried"
+    OWED = "owed"
+    DISPLACED = "displaced"
+    CHANGED_IN_BLAZAR = "changed_in_blazar"
+    AT_RISK = "at_risk"
+    ADJUSTED = "adjusted"
+    """Carried in full, in another form. The only one that leaves an import complete."""
+
+
+class Kind(StrEnum):
+    HOST = "host"
+    PROPERTY = "property"
+    LEASE = "lease"
+    FLOATING_IP = "floating_ip"
+
+
+class CannotCarry(Exception):
+    """Its message says why."""
+
+
+Tell = Callable[[Outcome, str], None]
+
+
+@dataclass(frozen=True)
+class Finding:
+    outcome: Outcome
+    kind: Kind
+    id: str
+    """Blazar's."""
+    name: str
+    message: str
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    counts: Counter[tuple[Kind, str]] = field(default_factory=Counter)
+
+    def about(self, kind: Kind, own_id: object, name: object) -> Tell:
+        def tell(outcome: Outcome, message: str) -> None:
+            self.findings.append(Finding(outcome, kind, str(own_id), str(name or ""), message))
+
+        return tell
+
+    def view(self) -> dict[str, Any]:
+        order = list(Outcome)
+        findings = sorted(dict.fromkeys(self.findings), key=lambda each: order.index(each.outcome))
+        return {
+            "complete": all(each.outcome == Outcome.ADJUSTED for each in findings),
+            **{
+                f"{kind}s": {
+                    fate: self.counts[kind, fate] for fate in ("imported", "present", "not_carried")
+                }
+                for kind in (Kind.HOST, Kind.LEASE)
+            },
+            "findings": [asdict(each) for each in findings],
+        }
+
+
+def some(names: Iterable[str], most: int = 10) -> str:
+    listed = [one_line(name, 100) for name in names]
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+def of_reservation(tell: Tell, uuid: str) -> Tell:
+    return lambda outcome, message: tell(outcome, f"Reservation {uuid}: {message}")

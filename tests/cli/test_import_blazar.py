@@ -1,0 +1,76 @@
+import json
+import socket
+from datetime import UTC, datetime
+
+import pytest
+
+from blazarlite.errors import ServiceUnavailable
+from blazarlite.services.blazar_import.connection import snapshot
+from tests.blazar_source import Blazar, floating, hosts, small_schema
+
+START, END = (f"{datetime.now(UTC).year + 2}-03-0{day} 09:00" for day in (1, 2))
+
+
+@pytest.fixture
+def blazar(tmp_path):
+    blazar = Blazar(small_schema(tmp_path / "blazar.db"))
+    blazar.host(1)
+    blazar.lease(START, END, hosts(1))
+    return blazar
+
+
+def test_a_dry_run_reports_the_same_and_changes_nothing(run, blazar, database_url, tmp_path):
+    command = f"import-blazar {blazar.url} --database {database_url}"
+    source = (tmp_path / "blazar.db").read_bytes()
+    assert run(f"{command} --dry-run").out.splitlines() == [
+        "Hosts: 1 imported, 0 here already, 0 not carried.",
+        "Leases: 1 imported, 0 here already, 0 not carried.",
+        "This was a dry run; nothing was changed.",
+    ]
+    assert "no blazarlite database" in run(f"check --database {database_url}").failure(1)
+    assert run(f"{command} --json").json["leases"]["imported"] == 1
+    assert (tmp_path / "blazar.db").read_bytes() == source
+
+    blazar.lease(START, END, hosts(1))
+    assert blazar.url
+    rehearsed, real = run(f"{command} --dry-run --json"), run(f"{command} --json")
+    assert (rehearsed.code, real.code) == (6, 6)
+    assert json.loads(rehearsed.out) == json.loads(real.out) | {"dry_run": True}
+    assert json.loads(real.out)["leases"] == {"imported": 1, "present": 1, "not_carried": 0}
+    assert run(f"check --database {database_url}").code == 0
+
+
+def test_findings_are_printed_as_harmless_lines(run, blazar, monkeypatch):
+    lease = blazar.lease(START, END, floating("192.0.2.9"), name="ip\x1b[2J")
+    monkeypatch.setenv("BLAZARLITE_IMPORT_URL", blazar.url)
+    result = run("import-blazar --dry-run")
+    assert result.code == 6
+    assert result.out.startswith(f"not_carried: lease ip\\x1b[2J ({lease['id']}): Reservation")
+    assert result.err == "Error: Not all is as in Blazar: 3 findings.\n"
+
+
+def test_a_source_that_cannot_be_read_creates_nothing(run, tmp_path):
+    (tmp_path / "empty.db").touch()
+    (tmp_path / "text.db").write_text("not a database, but long enough to be taken for one")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        server = f"127.0.0.1:{closed.getsockname()[1]}/blazar"
+        causes = {
+            "sqlite:///absent.db": "unable to open",
+            "sqlite:///empty.db": "not Blazar's database",
+            "sqlite:///text.db": "not a database",
+            "hunter2": "must be a URL",
+            f"oracle://blazar:hunter2@{server}": "not oracle",
+            f"mysql://blazar:a@hunter2@{server}": "%40",
+            f"mysql://blazar:hunter2@{server}?colour=red": "not understood: colour",
+            f"mysql://blazar:hunter2@{server}?plugin=dbcounter": "Can't connect",
+        }
+        for url, cause in causes.items():
+            line = run("import-blazar", url).failure(1)
+            assert (cause in line, "hunter2" in line) == (True, False), line
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["empty.db", "text.db"]
+
+
+def test_the_source_refuses_a_write(blazar):
+    with pytest.raises(ServiceUnavailable, match="readonly"), snapshot(blazar.url) as connection:
+        connection.exec_driver_sql("DELETE FROM leases")

@@ -17,7 +17,8 @@ WINDOW = ("--start-date", f"{DAY} 09:00", "--end-date", f"{DAY} 11:00")
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as running:
+    settings = {"flavors": [{"id": "1", "name": "small", "vcpus": 2}]}
+    with Server(tmp_path_factory.mktemp("server"), settings=settings) as running:
         hosts = [{"name": f"n{n}", "vcpus": 8, "memory_mb": 8192, "rack": f"r{n}"} for n in (1, 2)]
         assert running.request("POST", "/v1/os-hosts/bulk", {"hosts": hosts})[0] == 200
         yield running
@@ -94,3 +95,11 @@ def test_host_and_property_commands(blazar, server):
 
     blazar("host-delete n3")
     assert [each["hypervisor_hostname"] for each in blazar("host-list -f json")] == ["n1", "n2"]
+
+
+def test_a_lease_by_flavor(blazar, server):
+    wanted = "resource_type=flavor:instance,flavor_id=1,amount=2"
+    lease = blazar(f"lease-create sized -f json --reservation {wanted}", *WINDOW)
+    reservation = json.loads(lease["reservations"])
+    assert (reservation["source_flavor_id"], reservation["vcpus"]) == ("1", 2)
+    assert server.request("DELETE", f"/v1/leases/{lease['id']}")[0] == 204

@@ -161,3 +161,12 @@ def test_markup_in_names_stays_text_and_fits_a_narrow_screen(box, admin, visit):
     page.get_by_role("link", name=MARKUP).click()
     act(page, "Delete", "Delete")
     shows(f"{long} was deleted.")
+
+
+@pytest.mark.settings(flavors=[{"name": MARKUP, "vcpus": 2}])
+def test_a_flavor_is_shown_and_sets_the_size(admin, member, visit):
+    add_host(admin)
+    wanted = {"resource_type": "flavor:instance", "flavor_id": MARKUP}
+    page = visit(page_of(book(member, "10:00", "11:00", wanted)))
+    expect(page.get_by_text(f"Flavor: {MARKUP}")).to_be_visible()
+    expect(page.get_by_role("heading", name="1 instance with 2 vCPUs")).to_be_visible()

@@ -237,3 +237,14 @@ def test_wait_notices_a_deletion(cli, admin, interfere):
     lease = cli("lease create a --for 1h --vcpus 1 --json").json
     interfere(lambda: None, lambda: admin.delete(f"/v1/leases/{lease['id']}"))
     assert "was deleted" in cli("lease wait a --timeout 20").failure(5)
+
+
+@pytest.mark.settings(flavors=[{"name": "small", "vcpus": 2}, {"name": "large", "vcpus": 8}])
+def test_a_lease_by_flavor(cli):
+    made = cli("lease create train --start 2027-03-01T10:00 --for 2h --flavor small --amount 2")
+    assert "2 slots of small (vcpus=2)" in made.out
+    assert "2 slots of large (vcpus=8)" in cli("lease update train --flavor large").out
+    assert "not both" in cli("lease create x --for 1h --flavor small --vcpus 1").failure(2)
+    assert "whole hosts" in cli("lease create x --for 1h --flavor small --hosts 1").failure(2)
+    cli("lease create sized --start 2027-03-01T10:00 --for 1h --vcpus 1")
+    assert "booked by size" in cli("lease update sized --flavor small").failure(2)

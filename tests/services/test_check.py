@@ -151,6 +151,7 @@ CORRUPTIONS = [
     ("spec", "apart", {"affinity": True}, "2 hosts, but its slots must share one"),
     ("spec", "next", {"resource_properties": RACK_2}, "does not match its resource_properties"),
     ("spec", "whole", {"hypervisor_properties": RACK_2}, "not match its hypervisor_properties"),
+    ("spec", "next", {"traits": {"SSD": True}}, "lacks the trait 'SSD' that its flavor requires"),
     ("spec", "next", {"hidden_keys": ["hypervisor_hostname"]}, "does not match"),
     ("spec", "next", {"resource_properties": '["=="'}, "cannot be read"),
     ("lease", "next", {"deleted_at": 1}, "holds host 'h1', but the lease is deleted"),

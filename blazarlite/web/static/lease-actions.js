@@ -77,7 +77,8 @@ export async function resize(lease) {
   const resources = isPending ? await fleetResources() : [];
   const parts = lease.reservations.map((reservation, index) => {
     const groups = [countFields(reservation)];
-    if (isPending && !isWhole(reservation)) groups.push(sizeFields(reservation, resources));
+    const hasOwnSize = !isWhole(reservation) && !reservation.source_flavor_id;
+    if (isPending && hasOwnSize) groups.push(sizeFields(reservation, resources));
     const legend = el("legend", {}, `Reservation ${index + 1}, now ${described(reservation)}`);
     const fields = el(
       "div",

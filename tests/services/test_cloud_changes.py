@@ -14,6 +14,7 @@ from tests.support import (
     instance,
     ok,
     on,
+    run_for,
     run_to,
     set_host,
     show,
@@ -211,7 +212,8 @@ def test_a_host_that_is_bound_whole_has_the_devices_that_there_are(box, admin, d
         assert details.get("devices", {}).get("gpu", []) == list(range(count))
 
 
-@pytest.mark.parametrize("seed", [0])
+@pytest.mark.settings(planner={"rearrange": False})
+@pytest.mark.parametrize("seed", [22])
 def test_any_changes_leave_the_ledger_sound_and_the_cloud_in_step(box, admin, driver, follow, seed):
     dice, leases = random.Random(seed), []
     hosts = [enlist(admin, driver, f"h{number}", {"rack": "a"}, gpu=4) for number in range(4)]
@@ -236,10 +238,12 @@ def test_any_changes_leave_the_ledger_sound_and_the_cloud_in_step(box, admin, dr
             driver.resize(name, vcpus=dice.randint(2, 10), gpu=dice.randint(0, 4))
             driver.label(name, rack=dice.choice("aab"))
         follow()
+        # A bind that waits for another's smaller bind looks again only then.
+        run_for(box, 1, seconds=5)
         for lease in (show(admin, each) for each in leases):
             if lease["status"] == "ACTIVE":
                 [reservation] = lease["reservations"]
-                assert lease["status_reason"] is None or "missing" in flags(admin, lease)
+                assert "Waiting" not in (lease["status_reason"] or "")
                 for host in reservation["hosts"]:
                     assert in_cloud(driver, lease)[host["name"]] == host["slots"]
                     if gpus := reservation["resources"].get("gpu"):

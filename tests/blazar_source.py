@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from itertools import count
 from uuid import uuid4
 
-from sqlalchemy import MetaData, NullPool, create_engine, text
+from sqlalchemy import NullPool, create_engine, inspect, text
 
 from blazarlite.services.blazar_import import import_blazar
 from blazarlite.services.blazar_import.source import read_source
@@ -42,6 +42,7 @@ def small_schema(path):
     """Only the columns that the import reads. tests/openstack has Blazar's own schema."""
     url = f"sqlite:///{path}"
     with create_engine(url, poolclass=NullPool).begin() as connection:
+        connection.execute(text("BEGIN"))
         for table, columns in _COLUMNS.items():
             names = ", ".join(["id", "created_at", *columns.split()])
             connection.execute(text(f"CREATE TABLE {table} ({names})"))
@@ -75,8 +76,11 @@ class Blazar:
 
     def __init__(self, url):
         self._url, self._engine = url, create_engine(url, poolclass=NullPool)
-        self._schema = MetaData()
-        self._schema.reflect(self._engine)
+        with self._engine.connect() as connection:
+            self._columns = {
+                table: set(connection.execute(text(f"SELECT * FROM {table} LIMIT 0")).keys())
+                for table in inspect(connection).get_table_names()
+            }
         self._unwritten, self._properties, self._seconds = [], {}, count(1_700_000_000)
 
     @property
@@ -98,8 +102,8 @@ class Blazar:
         """Leaves out the tables and columns that an older schema lacks."""
         made = f"{datetime.fromtimestamp(next(self._seconds), UTC):%F %T}"
         row = {"id": str(uuid4()), "created_at": made, **row}
-        if table in self._schema.tables:
-            columns = self._schema.tables[table].columns
+        if table in self._columns:
+            columns = self._columns[table]
             self._unwritten.append((table, {k: v for k, v in row.items() if k in columns}))
         return row["id"]
 
@@ -115,7 +119,7 @@ class Blazar:
                 kind = {"resource_type": "physical:host", "private": name in private}
                 self._properties[name] = self.add("resource_properties", property_name=name, **kind)
             named = {"property_id": self._properties[name]}
-            if "resource_properties" not in self._schema.tables:
+            if "resource_properties" not in self._columns:
                 named = {"capability_name": name}
             self.add("computehost_extra_capabilities", capability_value=value, **own, **named)
         for name, (total, reserved, ratio) in dict(inventory).items():

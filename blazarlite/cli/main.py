@@ -51,8 +51,9 @@ _COMMANDS = {
 def blazarlite() -> None:
     """Book compute ahead of time.
 
-    `serve`, `check`, `db` and `token` (unless --remote) open the database. The others talk to the
-    server at BLAZARLITE_URL with BLAZARLITE_TOKEN, or else to the one last started here.
+    `serve`, `check`, `db`, `import-blazar` and `token` (unless --remote) open the database. The
+    others talk to the server at BLAZARLITE_URL with BLAZARLITE_TOKEN, or else to the one last
+    started here.
     """
 
 

@@ -74,3 +74,10 @@ def test_a_source_that_cannot_be_read_creates_nothing(run, tmp_path):
 def test_the_source_refuses_a_write(blazar):
     with pytest.raises(ServiceUnavailable, match="readonly"), snapshot(blazar.url) as connection:
         connection.exec_driver_sql("DELETE FROM leases")
+
+
+def test_a_postgresql_source_is_only_read(run, cluster):
+    with cluster.database() as url:
+        assert "not Blazar's database" in run("import-blazar", url).failure(1)
+        with pytest.raises(ServiceUnavailable, match="read-only"), snapshot(url) as connection:
+            connection.exec_driver_sql("CREATE TABLE leases (id text)")

@@ -101,7 +101,7 @@ def test_what_a_host_cannot_have_is_reported(box, admin, blazar):
 
 
 def test_filters_pass_the_hosts_that_they_passed_in_blazar(box, admin, blazar):
-    blazar.host(1, {"cores": "9", "rack": "r1"}, vcpus=9)
+    blazar.host(1, {"cores": "9", "rack": "r1", "cost": "9"}, private=["cost"], vcpus=9)
     blazar.host(2, {"cores": "16", "rack": "r2"}, vcpus=16)
     blazar.host(3, service_name=None)
     rack, big = ["=", "$rack", "r1"], [">=", "$vcpus", "10"]
@@ -110,6 +110,7 @@ def test_filters_pass_the_hosts_that_they_passed_in_blazar(box, admin, blazar):
         (["and", ["!=", "$rack", "r1"], big], ["and", ["!=", "$rack", "r1"], big]),
         (["or", rack, big], ["or", rack, big]),
         ([">=", "$cores", "10"], ["in", "$cores", ["16", "9"]]),
+        ([">=", "$cost", "10"], ["in", "$hypervisor_hostname", ["h1"]]),
         (["and", ["and", rack, big]], rack),
         (["==", "$vcpus", "9.0"], ["in", "$vcpus", ["9"]]),
         (["==", "$service_name", "null"], ["in", "$service_name", ["h3"]]),
@@ -146,7 +147,7 @@ def test_running_work_stays_where_it_breaks_its_own_rules(box, admin, driver, bl
     assert held(admin, pending) == {"h1": 1}
 
 
-@pytest.mark.parametrize("rows", [1, 600])
+@pytest.mark.parametrize("rows", [1, 400])
 def test_one_that_is_displaced_displaces_no_other(box, admin, blazar, two_hosts, monkeypatch, rows):
     monkeypatch.setattr(leases, "_ROWS_AT_ONCE", rows)
     early = blazar.lease("10:00", "12:00", slots(1, 1, vcpus=4))
@@ -190,9 +191,9 @@ def test_an_unreservable_host_is_healed_by_the_settings(sandbox, blazar, heals):
     assert ("h1, which has failed" if heals else "waits for h1") in message
 
 
-@pytest.mark.parametrize(
-    ("given", "like", "end", "expected", "calls"),
-    [
+def test_leases_that_blazar_left_midway(box, admin, driver, blazar):
+    # Its status, the status whose events it has, its end, and then its fate here.
+    cases = [
         ("UPDATING", "ACTIVE", "12:00", "ACTIVE", []),
         ("ERROR", "ACTIVE", "12:00", "ACTIVE", []),
         ("STARTING", None, "12:00", "ACTIVE", ["on_start"]),
@@ -203,15 +204,22 @@ def test_an_unreservable_host_is_healed_by_the_settings(sandbox, blazar, heals):
         ("ERROR", "TERMINATING", "12:00", "TERMINATED", ["on_end"]),
         ("PENDING", None, "08:59", "TERMINATED", []),
         ("DELETING", "ACTIVE", "12:00", None, ["on_end"]),
-    ],
-)
-def test_a_lease_that_blazar_left_midway(box, driver, blazar, given, like, end, expected, calls):
-    blazar.host(1)
-    lease = blazar.lease("08:00", end, hosts(1), status=given, like=like, warning=(end, "UNDONE"))
-    assert told(carry(box, blazar), lease)[0] == {"adjusted"}
+    ]
+    made = []
+    for number, (given, like, end, *_) in enumerate(cases, 1):
+        blazar.host(number)
+        warning = (end, "UNDONE")
+        made.append(
+            blazar.lease("08:00", end, hosts(number), status=given, like=like, warning=warning)
+        )
+    report = carry(box, blazar)
     run_to(box, "09:00")
-    assert box.client().get(lease_url(lease)).json.get("lease", {}).get("status") == expected
-    assert [call.method for call in driver.calls] == calls
+    for lease, case in zip(made, cases, strict=True):
+        shown = admin.get(lease_url(lease)).json.get("lease", {})
+        calls = [each.method for each in driver.calls if each.change.lease["id"] == lease["id"]]
+        assert (told(report, lease)[0], shown.get("status"), calls) == ({"adjusted"}, *case[3:]), (
+            case
+        )
 
 
 def test_a_stale_lease_releases_no_host_that_another_has(box, admin, driver, blazar, two_hosts):

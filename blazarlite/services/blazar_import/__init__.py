@@ -32,7 +32,7 @@ def import_blazar(context: Context, source: Source) -> dict[str, Any]:
         context.settings,
         host_ids={str(host.row["id"]): facts.id for host, facts in hosts},
         host_names={str(host.row["id"]): host.name for host in source.hosts},
-        translate=cache(Translator(hosts, source.ignores_case).translate),
+        translate=cache(Translator(hosts, source).translate),
     )
     carry_leases(context, source, reader, report)
     with changing(context) as tx:

@@ -12,7 +12,7 @@ from typing import Any
 
 from blazarlite.planner import filters
 from blazarlite.planner.fleet import Fleet, HostFacts
-from blazarlite.services.blazar_import.source import SourceHost
+from blazarlite.services.blazar_import.source import Source, SourceHost
 
 Term = list[Any]
 
@@ -28,8 +28,9 @@ _COMPARE = {
 
 
 class Translator:
-    def __init__(self, hosts: Sequence[tuple[SourceHost, HostFacts]], ignores_case: bool) -> None:
-        self._hosts, self._ignores_case = hosts, ignores_case
+    def __init__(self, hosts: Sequence[tuple[SourceHost, HostFacts]], source: Source) -> None:
+        self._hosts, self._ignores_case = hosts, source.ignores_case
+        self._private = {name for name, is_private in source.privacy.items() if is_private}
         self._fleet = Fleet({facts.id: facts for _, facts in hosts})
         self._spellings = {self._folded(key): key for host, _ in hosts for key in host.capabilities}
         self._comparison = cache(self._translate_comparison)
@@ -44,10 +45,8 @@ class Translator:
             filters.parse(text)
             return text
         translated = [self._comparison(*term) for term in terms]
-        if not terms or document in (["and", *translated], *translated):
-            filters.parse(text)
-            return text
-        text = json.dumps(translated[0] if len(terms) == 1 else ["and", *translated])
+        if terms and document not in (["and", *translated], *translated):
+            text = json.dumps(translated[0] if len(terms) == 1 else ["and", *translated])
         filters.parse(text)
         return text
 
@@ -59,8 +58,10 @@ class Translator:
         }
         key = self._spellings.get(self._folded(name[1:]), name[1:])
         values = sorted({facts.keys.get(key, "") for facts in passed.values()})
-        term: Term
-        for term in ([symbol, name, value], [symbol, f"${key}", value], ["in", f"${key}", values]):
+        candidates: list[Term] = [[symbol, name, value], [symbol, f"${key}", value]]
+        # The tenant reads the filter, so it lists no private values.
+        candidates += [] if key in self._private else [["in", f"${key}", values]]
+        for term in candidates:
             try:
                 matching = self._fleet.matching(filters.parse(json.dumps(term)))
             except filters.FilterError:

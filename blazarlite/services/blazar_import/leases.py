@@ -36,7 +36,7 @@ from blazarlite.store.models import FINAL_STATUSES, HistoryEntry, ImportRecord, 
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Writing
 
-_ROWS_AT_ONCE = 600
+_ROWS_AT_ONCE = 400
 _MENDED_AT_ONCE = 100
 _REFILL_PAUSE_SECONDS = 600
 """Should the import be killed, the scheduler refills what it left short after this long."""

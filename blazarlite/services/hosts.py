@@ -179,6 +179,8 @@ def _require_fit(tx: Writing, host_ids: set[int], resources: frozenset[str]) -> 
 
 def _require_match(tx: Writing, host_ids: set[int]) -> None:
     for reservation in holders_of(tx, host_ids):
+        if reservation.relabelled:
+            continue
         constraints = constraints_of(present_demand(tx, reservation), tx.fleet)
         for slots in filterfalse(constraints.allow, placements(tx, reservation)):
             name = tx.fleet.hosts[min(slots.keys() & host_ids or slots)].name

@@ -53,8 +53,12 @@ def _unmatched(tx: Writing, reservation: Reservation, changed: Collection[int]) 
     constraints = constraints_of(present_demand(tx, reservation), tx.fleet)
     slots = next(filterfalse(constraints.allow, placements(tx, reservation)), None)
     lost = slots.keys() - _most_allowed(constraints, slots, changed) if slots else set()
+    # Taking a host away deletes the work on it, which a changed label is not worth.
+    at_work = {each.host_id for each in reservation.bindings if each.confirmed}
+    spared = {host_id for host_id in lost & at_work if constraints.stages["size"][host_id]}
+    reservation.relabelled |= bool(spared)
     live = reservation.live_allocations(tx.now)
-    return {each: each.slots for each in live if each.host_id in lost}
+    return {each: each.slots for each in live if each.host_id in lost - spared}
 
 
 def _most_allowed(constraints: Constraints, slots: Slots, changed: Collection[int]) -> Slots:

@@ -242,6 +242,7 @@ def upgrade() -> None:
         sa.Column("rearrange_at", Int64, nullable=True),
         sa.Column("stranded_by", sa.Text(), nullable=True),
         sa.Column("staged", sa.Boolean(), nullable=False),
+        sa.Column("relabelled", sa.Boolean(), nullable=False),
         sa.Column("tagged", sa.Boolean(), nullable=False),
         sa.Column("missing_resources", sa.Boolean(), nullable=False),
         sa.Column("resources_changed", sa.Boolean(), nullable=False),

@@ -121,16 +121,24 @@ def test_slots_that_must_share_a_host_move_together_before_the_start(admin, driv
     assert (held(admin, lease), flags(admin, lease)) == ({"h2": 4}, set())
 
 
-def test_a_host_that_no_longer_matches_is_replaced(box, admin, driver, follow):
+def test_a_host_that_no_longer_matches_is_replaced_unless_work_runs_there(
+    box, admin, driver, follow
+):
     enlist(admin, driver, "h1", {"traits": "SSD"})
-    lease = book(admin, "now", "12:00", whole(resource_properties=["has", "$traits", "SSD"]))
+    with_ssd = whole(resource_properties=["has", "$traits", "SSD"])
+    running, pending = (
+        book(admin, "now", "11:00", with_ssd),
+        book(admin, "12:00", "13:00", with_ssd),
+    )
     anywhere = book(admin, "13:00", "14:00")
     box.tick()
     enlist(admin, driver, "h2", {"traits": "SSD"})
     driver.label("h1", traits="")
     follow()
-    assert (in_cloud(driver, lease), flags(admin, lease)) == ({"h2": 1}, {"changed"})
-    assert held(admin, anywhere) == {"h1": 1}
+    assert (in_cloud(driver, running), flags(admin, running)) == ({"h1": 1}, set())
+    assert (held(admin, pending), held(admin, anywhere)) == ({"h2": 1}, {"h1": 1})
+    ok(admin.put(f"/v1/leases/{running['id']}", json={"end_date": "2027-03-01 11:30"}))
+    ok(admin.put("/v1/os-hosts/1", json={"note": "relabelled"}))
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,8 @@ def _host_faults(
     for resource, amount in spec.size.items():
         if amount > host.size.get(resource, 0):
             yield f"{holds}, which is smaller than one slot of {amount} {resource}"
+    if reservation.relabelled and is_running:
+        return
     for trait, is_required in spec.traits.items():
         if (trait in map(str.strip, host.properties.get("traits", "").split(","))) != is_required:
             verb, rule = ("lacks", "requires") if is_required else ("has", "forbids")
@@ -134,7 +136,7 @@ def _grouping_faults(rows: Rows, reservation: Record, held: Counter[int]) -> Ite
         ("spread_by", spec.spread_by, held.total()),
         ("pack_by", spec.pack_by, 1),
     ):
-        if key is None or not held:
+        if key is None or not held or reservation.relabelled:
             continue
         values = {facts_of(rows.hosts[each], spec.hidden_keys).get(key) for each in held}
         if None in values:

@@ -51,6 +51,7 @@ def read_rows(session: Session, now: int) -> Rows:
             Reservation.spec,
             Reservation.owed,
             Reservation.staged,
+            Reservation.relabelled,
             Reservation.missing_resources,
             Lease.uuid.label("lease_uuid"),
             Lease.start_at,

@@ -136,6 +136,8 @@ class Reservation(Retried, Base):
     """The failed bind that left its start short. That is ERROR unless rearranging makes room."""
     staged: Mapped[bool] = mapped_column(default=False)
     """A move or maintenance has left it with other slots at one time than at another."""
+    relabelled: Mapped[bool] = mapped_column(default=False)
+    """A cloud has changed the properties of a host under its running work, which stays there."""
     tagged: Mapped[bool] = mapped_column(default=False, index=True)
     """The spec has tags."""
     missing_resources: Mapped[bool] = mapped_column(default=False)

@@ -19,6 +19,7 @@ SUITES = {
     "faults": "starts, kills and races real servers",
     "browser": "needs Chromium",
     "openstack": "needs a real OpenStack cloud",
+    "kubernetes": "needs a real Kubernetes control plane",
 }
 """Each has a marker, an option and a target of its own name."""
 

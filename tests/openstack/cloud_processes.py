@@ -1,23 +1,20 @@
-"""The test cloud's processes: how each is run, and signals to them by name."""
+"""The test cloud's processes: how each is run."""
 
-import os
-import signal
-import subprocess
 from pathlib import Path
 
 from tests.openstack import cloud_layout as layout
 from tests.openstack.cloud_settings import APPLICATIONS, environment
+from tests.processes import NamedProcesses
 
 # Debian's /usr/sbin/rabbitmq-server would change to the system's user and folders.
 RABBITMQ = "/usr/lib/rabbitmq/bin/rabbitmq-server"
 LISTENING = b"Join ServiceGroup membership"
 
 
-class Processes:
+class Processes(NamedProcesses):
     def __init__(self, folder):
-        self.folder = folder
+        super().__init__(folder)
         self.bin = folder / "venv/bin"
-        self.running = {}
         self.log_starts = {}
 
     def start(self, name):
@@ -29,24 +26,6 @@ class Processes:
     def has_started(self, name):
         """Whether a conductor, scheduler or compute has come to listen for calls."""
         return LISTENING in self._log(name).read_bytes()[self.log_starts[name] :]
-
-    def kill(self, name):
-        process = self.running.pop(name, None)
-        if process and process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-
-    def freeze(self, name):
-        os.killpg(self.running[name].pid, signal.SIGSTOP)
-
-    def thaw(self, name):
-        os.killpg(self.running[name].pid, signal.SIGCONT)
-
-    def check(self):
-        """Raises if a service has ended by itself."""
-        for name, process in list(self.running.items()):
-            if process.poll() is not None:
-                raise self._failure(name)
 
     def run(self, *command):
         name = Path(command[0]).name
@@ -84,19 +63,4 @@ class Processes:
         return ["--no-defaults", data, "--user=root", "--innodb-log-file-size=16M"]
 
     def _spawn(self, name, command, variables):
-        with self._log(name).open("ab") as log:
-            return subprocess.Popen(
-                command,
-                cwd=self.folder,
-                env=environment(self.folder) | variables,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-
-    def _log(self, name):
-        return self.folder / "logs" / f"{name}.log"
-
-    def _failure(self, name):
-        return RuntimeError(f"{name} failed:\n{self._log(name).read_text()[-4000:]}")
+        return super()._spawn(name, command, environment(self.folder) | variables)

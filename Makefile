@@ -4,6 +4,7 @@
 # make test-faults     races, kills and outages of real servers, on both databases
 # make test-browser    the pages, in Chromium
 # make test-openstack  against a real OpenStack cloud, which it installs and starts (as root)
+# make test-kubernetes against a real Kubernetes control plane, installed with micromamba
 # make test-installs   the wheel and the last commit, installed and run as by a user
 # make bench           the speed targets, over HTTP
 # make bench-planning  what rearranging gains, and what offers and refusals cost
@@ -19,7 +20,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 
 .PHONY: run test test-postgres test-faults test-browser test-installs bench bench-planning lint pins
-.PHONY: test-openstack install-openstack
+.PHONY: test-openstack install-openstack test-kubernetes install-kubernetes
 
 run: .venv/run.installed
 	$(BIN)/blazarlite serve $(ARGS)
@@ -42,6 +43,11 @@ test-openstack: install-openstack
 		$(BIN)/pytest tests/openstack --openstack --no-skips $(ARGS)
 
 install-openstack: .venv/dev.installed .openstack/venv/installed
+
+test-kubernetes: install-kubernetes
+	$(BIN)/pytest tests/kubernetes --kubernetes --no-skips $(ARGS)
+
+install-kubernetes: .venv/dev.installed .kubernetes/installed
 
 test-installs: .venv/dev.installed
 	$(BIN)/python .ci/try_installs.py
@@ -73,6 +79,14 @@ $(BIN)/pip:
 	$(INSTALL) --constraint $< uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(BIN)/uv pip sync --quiet --python $(@D)/bin/python $<
+	touch $@
+
+.kubernetes/installed: tests/kubernetes/conda-packages.txt
+	@command -v micromamba >/dev/null || \
+		{ echo "The test cluster is installed with micromamba: put that on the PATH" >&2; exit 1; }
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" \
+		--override-channels --channel conda-forge --file $<
 	touch $@
 
 # The constraints pin the build backend too. Older pip reads the first, newer pip the second.

@@ -76,12 +76,9 @@ class Cloud:
         connection = self.connect(who)
         compute = connection.compute
         ids = {each.name: each.id for each in compute.flavors()}
-        options = {"name": "server", "networks": "none"} | options
-        server = compute.create_server(
-            flavor_id=ids.get(flavor, flavor),
-            image_id=connection.image.find_image(layout.IMAGE, ignore_missing=False).id,
-            **options,
-        )
+        image = connection.image.find_image(layout.IMAGE, ignore_missing=False)
+        options = {"name": "server", "networks": "none", "image_id": image.id} | options
+        server = compute.create_server(flavor_id=ids.get(flavor, flavor), **options)
         self.wait("the server", lambda: compute.get_server(server.id).status != "BUILD")
         return compute.get_server(server.id)
 

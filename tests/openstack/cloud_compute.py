@@ -3,8 +3,11 @@
 from nova.cmd.compute import main  # First, as it sets up Nova's threading.
 
 # isort: split
+from io import BytesIO
+
 from cloud_layout import COMPUTE_SIZE, COMPUTES
 from nova.compute import power_state
+from nova.image import glance
 from nova.virt import fake, node
 
 
@@ -24,6 +27,12 @@ class TestCloudDriver(fake.FakeDriver):
 
     def get_available_resource(self, nodename):
         return super().get_available_resource(nodename) | {"uuid": node.get_local_node_uuid()}
+
+    def snapshot(self, context, instance, image_id, update_task_state):
+        """As a real driver does, it uploads the image, which makes that active."""
+        super().snapshot(context, instance, image_id, update_task_state)
+        formats = {"disk_format": "raw", "container_format": "bare"}
+        glance.API().update(context, image_id, formats, BytesIO(bytes(1024)))
 
     def resume_state_on_host_boot(self, context, instance, *_, **__):
         flavor = instance.flavor

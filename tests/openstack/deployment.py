@@ -20,7 +20,7 @@ SETTINGS = {
 }
 FLEET = ["compute-1", "compute-2", "compute-3"]
 """compute-4 is left for ordinary servers."""
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 90
 
 
 def slots(amount=1, **fields):

@@ -40,7 +40,8 @@ def finds_no_host(server):
 
 def test_an_instance_lease_through_the_openstack_commands(cloud, site):
     def command(who, *words):
-        return json.loads(cloud.openstack(who, "reservation", *words, "-f", "json").stdout)
+        printed = cloud.openstack(who, "reservation", *words, "-f", "json").stdout
+        return json.loads(printed.removeprefix("Created a new lease:"))
 
     def minute(hours):
         return f"{datetime.now(UTC) + timedelta(hours=hours):%Y-%m-%d %H:%M}"

@@ -20,6 +20,8 @@ from blazarlite.web import pages
 
 log = logging.getLogger(__name__)
 
+_LIBRARIES = {"openstack": "openstack", "kubernetes": "lightkube"}
+
 
 def open_context(
     settings: Settings, clock: Clock | None = None, driver: Driver | None = None
@@ -71,16 +73,19 @@ def _keystone(settings: Settings) -> Identify | None:
 
 
 def _driver(settings: Settings) -> Driver:
-    if settings.driver.name == "local":
+    name = settings.driver.name
+    if name == "local":
         return LocalDriver(settings.driver)
-    if settings.driver.name != "openstack":
+    if name not in _LIBRARIES:
         raise InvalidSettings(
-            f'driver.name must be "local" or "openstack", not {settings.driver.name!r}'
+            f'driver.name must be "local", "openstack" or "kubernetes", not {name!r}'
         )
-    if not find_spec("openstack"):
-        raise InvalidSettings(
-            'The openstack driver needs the extra: install "blazarlite[openstack]".'
-        )
+    if not find_spec(_LIBRARIES[name]):
+        raise InvalidSettings(f'The {name} driver needs the extra: install "blazarlite[{name}]".')
+    if name == "kubernetes":
+        from blazarlite.drivers.kubernetes.driver import KubernetesDriver
+
+        return KubernetesDriver(settings.driver)
     from blazarlite.drivers.openstack.driver import OpenStackDriver
 
     return OpenStackDriver(settings.driver)

@@ -58,6 +58,20 @@ class OpenStackSettings:
 
 
 @dataclass(frozen=True)
+class KubernetesSettings:
+    kubeconfig: str = ""
+    context: str = ""
+    node_selector: str = "blazarlite.io/managed=true"
+    gpu_resource: str = "nvidia.com/gpu"
+    grace_seconds: int = _between(1, 3600, default=30)
+    request_seconds: float = _between(1, 3600, default=30)
+
+    def __post_init__(self) -> None:
+        if not self.node_selector.strip():
+            raise InvalidSettings("node_selector must not be empty, which would taint every node")
+
+
+@dataclass(frozen=True)
 class DriverSettings:
     name: str = "local"
     numbered: tuple[str, ...] = ("gpu",)
@@ -71,6 +85,7 @@ class DriverSettings:
     give_up_minutes: float = _between(0, YEAR_MINUTES, default=30)
     repair_seconds: int = _between(1, DAY_SECONDS, default=300)
     openstack: OpenStackSettings = OpenStackSettings()
+    kubernetes: KubernetesSettings = KubernetesSettings()
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,10 @@ class LeaseReply(Schema):
     lease = fields.Nested(Lease, required=True)
 
 
+class PodSpecsReply(Schema):
+    pod_specs = fields.List(fields.Dict(), required=True)
+
+
 class LeasesReply(Schema):
     leases = fields.List(fields.Nested(Lease), required=True)
 

@@ -8,7 +8,7 @@ from flask import Response, request
 from blazarlite.api import lease_schemas as schemas
 from blazarlite.api.routing import Blueprint, caller, context, for_writers, header_text, reply
 from blazarlite.errors import InvalidInput
-from blazarlite.services import booking, lease_queries, leases
+from blazarlite.services import booking, lease_queries, leases, pod_specs
 from blazarlite.services.preconditions import Idempotency, digest
 
 routes = Blueprint("Leases", "/v1/leases", "Capacity booked for a window of time.")
@@ -73,6 +73,16 @@ def create_lease(fields: dict[str, Any], query: dict[str, Any]) -> Response:
 def get_lease(lease_id: str) -> Response:
     """Show a lease"""
     return _lease_reply(lease_queries.get_lease(context(), caller(), lease_id))
+
+
+@routes.get("/<lease_id>/pod-specs")
+@routes.response(200, schemas.PodSpecsReply)
+def list_pod_specs(lease_id: str) -> Response:
+    """Show what a pod needs to run on each reservation
+
+    With the kubernetes driver only.
+    """
+    return reply(pod_specs=pod_specs.list_pod_specs(context(), caller(), lease_id))
 
 
 @routes.put("/<lease_id>")

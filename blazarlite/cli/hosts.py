@@ -304,7 +304,7 @@ def _set_health(reference: str, action: str, body: Json, as_json: bool) -> None:
 
 
 def _state(found: Json) -> str:
-    return "failed" if found["failed"] else "ready" if found["enabled"] else "disabled"
+    return "failed" if found["failed"] else "ready" if found["reservable"] else "disabled"
 
 
 def _summary(found: Json) -> dict[str, object]:

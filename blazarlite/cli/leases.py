@@ -70,7 +70,11 @@ key_option = click.option(
 
 @click.group(
     commands=LazyCommands(
-        {"export-ics": "calendar_export:export_ics", "history": "history:history"}
+        {
+            "export-ics": "calendar_export:export_ics",
+            "history": "history:history",
+            "pod-spec": "kubernetes:pod_spec",
+        }
     ),
     epilog=example("lease create train --for 2h --vcpus 8 --gpu 2", "lease wait train"),
 )

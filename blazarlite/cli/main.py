@@ -23,6 +23,7 @@ _COMMANDS = {
     "demo": "database:demo",
     "host": "hosts:host",
     "import-blazar": "import_blazar:import_blazar",
+    "kubernetes": "kubernetes:kubernetes",
     "lease": "leases:lease",
     "maintenance": "maintenance:maintenance",
     "move": "moves:move",

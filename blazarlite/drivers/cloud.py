@@ -16,8 +16,18 @@ class FoundHost:
     details: dict[str, str | int] = field(default_factory=dict)
     """Blazar's descriptive fields. `service_name` may be a second name for it."""
     properties: dict[str, str] = field(default_factory=dict)
+    addresses: dict[str, str] | None = None
+    """None leaves them to the operator."""
+    cordoned: bool = False
+    """It takes no new bookings."""
     obstacle: str | None = None
     """Why it cannot be taken into the fleet as it is."""
+
+
+def size_of(reservation: Mapping[str, Any]) -> dict[str, int]:
+    """Of one slot, from a reservation as GET shows it."""
+    sizes = {name: reservation[name] for name in ("vcpus", "memory_mb", "disk_gb")}
+    return {name: count for name, count in (sizes | reservation["resources"]).items() if count}
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class Holding:
     lease_id: str
     project_id: str
     whole: bool
+    role: str | None
     size: Mapping[str, int]
     slots: Mapping[str, int]
     """By host name. Empty before the start."""
@@ -40,15 +51,13 @@ class Holding:
     @staticmethod
     def of(change: Change) -> "Holding":
         reservation = change.reservation
-        sizes = {name: reservation[name] for name in ("vcpus", "memory_mb", "disk_gb")}
         return Holding(
             id=reservation["id"],
             lease_id=change.lease["id"],
             project_id=change.lease["project_id"],
             whole=reservation["resource_type"] == "physical:host",
-            size={
-                name: count for name, count in (sizes | reservation["resources"]).items() if count
-            },
+            role=reservation["role"],
+            size=size_of(reservation),
             slots={
                 host["name"]: host["slots"]
                 for host in change.host_details
@@ -69,6 +78,9 @@ class Prepared(NamedTuple):
 class Cloud(ABC):
     """As with any `Driver`, calls come on any thread, outside transactions, and at least once."""
 
+    chooses_hosts = False
+    """Whatever it finds joins the fleet unasked, and it is surveyed as often as it is polled."""
+
     @abstractmethod
     def find_hosts(
         self, cancelled: Cancelled, names: Collection[str] | None = None
@@ -87,6 +99,10 @@ class Cloud(ABC):
 
     def size_problem(self, size: Mapping[str, int]) -> str | None:
         """Why the cloud could never run an instance of this size."""
+        return None
+
+    def pod_spec(self, reservation: Mapping[str, Any], project_id: str) -> dict[str, Any] | None:
+        """What a pod needs in order to run on a reservation, given as GET shows it."""
         return None
 
     @abstractmethod

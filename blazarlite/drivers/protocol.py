@@ -27,6 +27,8 @@ class Change:
     """Hosts that it has given up and that are not released yet, `removed` among them."""
     failed: list[str] = field(default_factory=list)
     """Those of all these hosts that are failed, for another cause than a stuck release."""
+    has_drifted: bool = False
+    """A survey has found it changed by someone else, so traces of it may be anywhere."""
     source_flavor: dict[str, Any] | None = None
     """The flavor that a `flavor:instance` reservation named, as it was then."""
 

@@ -45,6 +45,7 @@ def describe(
         reason=reason,
         releasing=host_names(tx, releasing),
         failed=host_names(tx, (each for each in reservation.bindings if _is_down(tx, each))),
+        has_drifted=_has_drifted(reservation, action),
         source_flavor=reservation.spec.flavor,
     )
     about = {each.host_id: slots[each] for each in subject}
@@ -55,6 +56,13 @@ def describe(
 
 def host_names(tx: Reading, bindings: Iterable[Binding]) -> list[str]:
     return [tx.fleet.hosts[host_id].name for host_id in sorted(each.host_id for each in bindings)]
+
+
+def _has_drifted(reservation: Reservation, action: Action) -> bool:
+    is_of_preparation = action in (Action.PREPARE, Action.DISMANTLE)
+    return is_of_preparation and bool(
+        reservation.preparation and reservation.preparation.has_drifted
+    )
 
 
 def _is_down(tx: Reading, binding: Binding) -> bool:

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from blazarlite.drivers.cloud import FoundHost
+from blazarlite.drivers.cloud import Cloud, FoundHost
 from blazarlite.errors import InvalidInput
 from blazarlite.services.cloud_hosts import Listing, fleet_ids, keep_now, obstacle_of
 from blazarlite.services.context import Context
@@ -18,7 +18,19 @@ def discover_hosts(context: Context, pattern: str | None, dry_run: bool) -> View
             "This server's driver has no cloud in which to discover hosts;"
             " add or import them with their sizes."
         )
-    listing = Listing(context.cloud)
+    return _add(context, Listing(context.cloud), pattern, dry_run)
+
+
+def adopt_hosts(context: Context, cloud: Cloud) -> None:
+    """For the periodic pass, which takes the ledger's lock only if there is something to add."""
+    listing = Listing(cloud)
+    with context.database.read() as tx:
+        new = listing.hosts.keys() - fleet_ids(tx).keys()
+    if not all(obstacle_of(listing.hosts[name]) for name in new):
+        _add(context, listing, None, dry_run=False)
+
+
+def _add(context: Context, listing: Listing, pattern: str | None, dry_run: bool) -> View:
     found = [each for _, each in sorted(listing.hosts.items()) if _matches(each, pattern or "*")]
     with changing(context, dry_run) as tx:
         present = fleet_ids(tx)

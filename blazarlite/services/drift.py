@@ -10,8 +10,10 @@ from sqlalchemy import select
 
 from blazarlite.drivers import Cancelled, DriverError
 from blazarlite.drivers.cloud import Cloud, Holding
+from blazarlite.errors import BlazarliteError
 from blazarlite.services.cloud_hosts import AFTER_FAILURE_SECONDS, keep_fleet, refresh_hosts
 from blazarlite.services.context import Context
+from blazarlite.services.discovery import adopt_hosts
 from blazarlite.services.holding import standby_slots, wake
 from blazarlite.services.ledger import changing
 from blazarlite.services.preparing import doubt_preparation
@@ -27,19 +29,37 @@ _AT_ONCE = 200
 def repair_if_due(context: Context, cancelled: Cancelled) -> None:
     if not (cloud := context.cloud) or not _take_pass(context):
         return
-    for part in (keep_fleet, _repair_reservations, refresh_hosts):
+    for part in (keep_fleet, _repair_reservations, _adopt_hosts, refresh_hosts):
         try:
             part(context, cloud, cancelled)
         except DriverError as error:
             log.error("repair failed", extra={"error": str(error)})
             with context.database.write() as tx:
-                pause = min(AFTER_FAILURE_SECONDS, context.settings.driver.repair_seconds)
+                pause = min(AFTER_FAILURE_SECONDS, _interval(context))
                 tx.set_head(next_repair_at=tx.now + pause)
+
+
+def _interval(context: Context) -> int:
+    settings = context.settings.driver
+    is_polled = context.cloud and context.cloud.chooses_hosts
+    return (
+        min(settings.repair_seconds, settings.health_seconds)
+        if is_polled
+        else settings.repair_seconds
+    )
+
+
+def _adopt_hosts(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
+    if cloud.chooses_hosts:
+        try:
+            adopt_hosts(context, cloud)
+        except BlazarliteError as error:
+            raise DriverError(str(error)) from error
 
 
 def _take_pass(context: Context) -> bool:
     """True for one scheduler in each interval."""
-    interval = context.settings.driver.repair_seconds
+    interval = _interval(context)
 
     def is_due(tx: Reading) -> bool:
         next_at = tx.session.scalar(select(LedgerHead.next_repair_at)) or 0
@@ -77,6 +97,7 @@ def _holdings(tx: Reading, lease: Lease) -> Iterator[Holding]:
             lease_id=lease.uuid,
             project_id=lease.project_id,
             whole=spec.whole,
+            role=spec.role,
             size=spec.size,
             slots={
                 hosts[each.host_id].name: each.slots
@@ -100,7 +121,7 @@ def _redo(context: Context, uuids: Collection[str]) -> None:
             log.warning(
                 "drift found", extra={"lease_id": lease.uuid, "reservation_id": reservation.uuid}
             )
-            doubt_preparation(reservation)
+            doubt_preparation(reservation).has_drifted = True
             for binding in reservation.bindings:
                 if binding.state == BindingState.BOUND:
                     binding.state = BindingState.BINDING

@@ -6,6 +6,7 @@ It is input like any other, but nobody is there to be refused: what does not fit
 import json
 import logging
 from collections.abc import Iterable, Mapping
+from ipaddress import ip_address
 from typing import Any, NamedTuple
 
 from blazarlite.config import Settings
@@ -25,6 +26,8 @@ class _Reported(NamedTuple):
     size: dict[str, int]
     details: dict[str, str | int]
     properties: dict[str, str]
+    addresses: dict[str, str]
+    cordoned: bool
 
 
 def report_problem(found: FoundHost) -> str | None:
@@ -67,14 +70,15 @@ class Following:
     def is_behind(self, host: Host, found: FoundHost) -> bool:
         reported = self._reported(host, found)
         supplied = {name: host.properties.get(name) for name in host.cloud_keys}
-        return reported != (host.size, _details(host), supplied)
+        return reported != (host.size, _details(host), supplied, host.addresses, host.cordoned)
 
     def follow(self, host: Host, found: FoundHost) -> None:
-        size, details, properties = self._reported(host, found)
+        size, details, properties, addresses, host.cordoned = self._reported(host, found)
         fields = {
             **{name: size[name] for name in SIZES},
             **details,
             "resources": dict.fromkeys(extra_resources(host.size)) | extra_resources(size),
+            "addresses": dict.fromkeys(host.addresses) | addresses,
             "properties": dict.fromkeys(host.cloud_keys) | properties,
         }
         apply_fields(host, fields, "", self._settings)
@@ -88,7 +92,11 @@ class Following:
     def _reported(self, host: Host, found: FoundHost) -> _Reported:
         # A detail that is not reported stays, as a zone is not while its host is leased whole.
         details = _details(host) | _usable_details(found.details)
-        return _Reported(self._size(host, found), details, self._properties(host, found))
+        addresses = (
+            host.addresses if found.addresses is None else _usable_addresses(found.addresses)
+        )
+        size, properties = self._size(host, found), self._properties(host, found)
+        return _Reported(size, details, properties, addresses, found.cordoned)
 
     def _size(self, host: Host, found: FoundHost) -> dict[str, int]:
         counts = {
@@ -136,6 +144,18 @@ def _usable_details(given: Mapping[str, str | int]) -> dict[str, str | int]:
         elif isinstance(value, str) and value:
             usable[name] = _text(value, limits.MAX_TEXT if name == "cpu_info" else limits.MAX_NAME)
     return usable
+
+
+def _usable_addresses(given: Mapping[str, str]) -> dict[str, str]:
+    names = [name for name in given if not limits.text_problem(name) and _is_address(given[name])]
+    return {name: given[name] for name in _first(names, limits.MAX_ADDRESSES)}
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return not limits.text_problem(text) and bool(ip_address(text))
+    except ValueError:
+        return False
 
 
 def _first(names: Iterable[str], room: int) -> list[str]:

@@ -25,7 +25,7 @@ def is_field(name: str) -> bool:
 
 
 def host_view(host: Host, hidden: frozenset[str] = frozenset(), for_admin: bool = True) -> View:
-    failed = bool(host.failures)
+    failed, is_open = bool(host.failures), host.enabled and not host.cordoned
     return {
         "id": str(host.id),
         "hypervisor_hostname": host.name,
@@ -38,11 +38,11 @@ def host_view(host: Host, hidden: frozenset[str] = frozenset(), for_admin: bool 
         "resources": extra_resources(host.size),
         **{name: host.ratios.get(resource, 1.0) for name, resource in RATIOS.items()},
         **({"addresses": host.addresses} if for_admin else {}),
-        "status": "failed" if failed else "enabled" if host.enabled else "disabled",
+        "status": "failed" if failed else "enabled" if is_open else "disabled",
         "enabled": host.enabled,
         "failed": failed,
         "failed_reason": "; ".join(host.failures.values()) or None,
-        "reservable": host.enabled and not failed,
+        "reservable": is_open and not failed,
         "trust_id": None,
         "created_at": stamp_text(host.created_at),
         "updated_at": stamp_text(host.updated_at),
@@ -66,6 +66,7 @@ def new_host(
         properties={},
         cloud_keys=[],
         enabled=True,
+        cordoned=False,
         failures={},
         created_at=now,
         updated_at=now,

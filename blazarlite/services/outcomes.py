@@ -62,7 +62,7 @@ def _prepared(tx: Writing, reservation: Reservation, step: Step) -> None:
         _back_off(tx, reservation.preparation, step)
     elif step.prepared:
         reservation.preparation.forget_failures()
-        reservation.preparation.shape = step.shape
+        reservation.preparation.shape, reservation.preparation.has_drifted = step.shape, False
         reservation.aggregate_id = step.prepared.aggregate_id
     else:
         reservation.preparation = None

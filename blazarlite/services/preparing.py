@@ -26,7 +26,7 @@ def open_preparations(lease: Lease, now: int) -> dict[Reservation, Preparation]:
 def doubt_preparation(reservation: Reservation) -> Preparation:
     """Have the lease's next run make it again, or take it down again."""
     if not reservation.preparation:
-        reservation.preparation = Preparation()
+        reservation.preparation = Preparation(has_drifted=False)
         reservation.preparation.forget_failures()
     reservation.preparation.shape = None
     return reservation.preparation

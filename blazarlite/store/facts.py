@@ -32,7 +32,7 @@ def host_facts(host: Any) -> HostFacts:
         capacity=host.capacity,
         addresses=host.addresses,
         keys={**host.properties, **{key: str(value) for key, value in fields.items()}},
-        enabled=host.enabled,
+        enabled=host.enabled and not host.cordoned,
         failed_by=frozenset(host.failures),
         deleted=host.deleted_at is not None,
     )

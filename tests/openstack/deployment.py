@@ -1,10 +1,8 @@
 """A real `blazarlite serve` that drives the test cloud, on the real clock."""
 
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import create_engine, text
-
+from tests.deployments import Deployed
 from tests.openstack.cloud_layout import USERS
 from tests.servers import Server
 
@@ -20,7 +18,6 @@ SETTINGS = {
 }
 FLEET = ["compute-1", "compute-2", "compute-3"]
 """compute-4 is left for ordinary servers."""
-PATIENCE_SECONDS = 90
 
 
 def slots(amount=1, **fields):
@@ -28,83 +25,15 @@ def slots(amount=1, **fields):
     return {"resource_type": "virtual:instance", "amount": amount, **size, **fields}
 
 
-def in_an_hour():
-    return (datetime.now(UTC) + timedelta(hours=1)).isoformat()
-
-
-def reserved(lease, index=0):
-    """The reservation's id, which is also its flavor's."""
-    return lease["reservations"][index]["id"]
-
-
-def hosts_of(lease, index=0):
-    return {host["name"]: host["slots"] for host in lease["reservations"][index]["hosts"]}
-
-
-class Deployment:
+class Deployment(Deployed):
     def __init__(self, cloud, folder):
         self.cloud = cloud
         self.nova, self.placement = cloud.connect("admin").compute, cloud.connect("admin").placement
-        self.server = Server(folder, settings=SETTINGS, port=cloud.reservation_port)
+        super().__init__(Server(folder, settings=SETTINGS, port=cloud.reservation_port), cloud.wait)
         self.server.environment["OS_CLIENT_CONFIG_FILE"] = str(cloud.clouds_yaml)
 
-    def call(self, who, method, path, body=None, expect=200):
-        """With a token of Keystone's."""
-        token = self.cloud.connect(who).auth_token
-        status, reply = self.server.request(method, f"/v1{path}", body, token=token)
-        assert status == expect, reply
-        return reply
-
-    def book(self, *reservations, start="now", who="member", **fields):
-        body = {"name": "train", "start_date": start, "duration_seconds": 7200, **fields}
-        reply = self.call(who, "POST", "/leases", body | {"reservations": reservations}, 201)
-        return reply["lease"]
-
-    def start(self, *reservations, **fields):
-        return self.wait_for(self.book(*reservations, **fields), "ACTIVE")
-
-    def show(self, lease):
-        return self.call("admin", "GET", f"/leases/{lease['id']}")["lease"]
-
-    def update(self, lease, **fields):
-        return self.call("admin", "PUT", f"/leases/{lease['id']}", fields)["lease"]
-
-    def end(self, lease):
-        return self.wait_for(self.update(lease, end_date="now"), "TERMINATED")
-
-    def host(self, name):
-        hosts = self.call("admin", "GET", "/os-hosts")["hosts"]
-        return next(
-            host for host in hosts if name in (host["service_name"], host["hypervisor_hostname"])
-        )
-
-    def wait(self, what, condition):
-        try:
-            return self.cloud.wait(what, condition, PATIENCE_SECONDS)
-        except TimeoutError as error:
-            lines = self.server.log.read_text().splitlines()
-            error.add_note("\n".join([line for line in lines if '"request"' not in line][-15:]))
-            raise
-
-    def wait_until(self, lease, condition):
-        return self.wait(
-            f"lease {lease['name']}", lambda: condition(shown := self.show(lease)) and shown
-        )
-
-    def wait_for(self, lease, status):
-        return self.wait_until(lease, lambda shown: shown["status"] == status)
-
-    def wait_for_passes(self, count):
-        """Until so many passes of the repair have begun."""
-        engine, seen = create_engine(self.server.database), set()
-
-        def have_begun():
-            with engine.connect() as connection:
-                seen.add(connection.scalar(text("SELECT next_repair_at FROM ledger")))
-            return len(seen) > count
-
-        self.wait("passes of the repair", have_begun)
-        engine.dispose()
+    def token(self, who):
+        return self.cloud.connect(who).auth_token
 
     def aggregates(self):
         return {each["name"]: each for each in self.nova.get("/os-aggregates").json()["aggregates"]}

@@ -1,14 +1,13 @@
 """Leases on a real cloud. After each test, deleting its leases must leave nothing there."""
 
 import json
-import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from openstack.exceptions import BadRequestException
 
-from tests.openstack.deployment import FLEET, deployed, hosts_of, in_an_hour, reserved, slots
-from tests.servers import PROGRAM
+from tests.deployments import hosts_of, in_an_hour, reserved
+from tests.openstack.deployment import FLEET, deployed, slots
 
 pytestmark = pytest.mark.openstack
 
@@ -19,14 +18,13 @@ ON_DEMAND = "compute-4"
 def deployment(cloud, tmp_path_factory):
     with deployed(cloud, tmp_path_factory.mktemp("openstack")) as running:
         yield running
+        running.check()
 
 
 @pytest.fixture
 def site(deployment):
     yield deployment
     deployment.clear()
-    check = [PROGRAM, "check", "--database", deployment.server.database]
-    assert subprocess.run(check, capture_output=True, text=True).returncode == 0
 
 
 def where(site, server):
@@ -293,9 +291,9 @@ def test_a_sound_cloud_shows_no_drift_and_a_standby_opens_only_when_needed(site)
     site.book(slots(), start=in_an_hour())
     [working] = site.inventories()
     site.wait("the flavors", lambda: len(site.leftovers()["flavors"]) == 2)
-    found = site.server.log.read_text().count("drift found")
+    found = site.drift_reports()
     site.wait_for_passes(2)
-    assert site.server.log.read_text().count("drift found") == found
+    assert site.drift_reports() == found
 
     [spare] = hosts_of(lease).keys() - {working}
     site.call("admin", "POST", f"/os-hosts/{site.host(working)['id']}/fail")

@@ -1,10 +1,7 @@
 """Requests to one OpenStack service, for as long as a driver call may go on."""
 
 import logging
-import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from threading import Semaphore
+from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
@@ -12,13 +9,12 @@ from keystoneauth1.exceptions import ClientException
 from openstack.connection import Connection
 from openstack.exceptions import SDKException
 
-from blazarlite.drivers.protocol import Cancelled, DriverError
+from blazarlite.drivers.calls import Call
+from blazarlite.drivers.protocol import DriverError
 
 log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
-
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 1.0
 
 
 class Refusal(DriverError):
@@ -29,47 +25,13 @@ class Refusal(DriverError):
         self.status, self.text = status, text
 
 
-class Call:
-    """One driver call, which makes no request once it is cancelled or out of time."""
-
-    def __init__(
-        self, connection: Connection, requests: Semaphore, seconds: float, cancelled: Cancelled
-    ) -> None:
-        self.connection, self.requests = connection, requests
-        self._seconds, self._cancelled = seconds, cancelled
-        self._deadline = time.monotonic() + seconds
-
-    def require_time(self, doing: str = "talking to OpenStack") -> None:
-        if self._cancelled():
-            raise DriverError("interrupted")
-        if time.monotonic() > self._deadline:
-            raise DriverError(f"still {doing} after {self._seconds:g} s")
-
-    @contextmanager
-    def turn(self, turns: Semaphore) -> Iterator[None]:
-        while not turns.acquire(timeout=_LONGEST_PAUSE_SECONDS):
-            self.require_time("waiting for its turn")
-        try:
-            self.require_time()
-            yield
-        finally:
-            turns.release()
-
-    def wait_until(self, is_done: Callable[[], bool], doing: str) -> None:
-        pause = _FIRST_PAUSE_SECONDS
-        while not is_done():
-            time.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-            self.require_time(doing)
-
-
 class Service:
     NAME: str
     PROXY: str
     MICROVERSION: str | None = None
 
-    def __init__(self, call: Call) -> None:
-        self.call = call
+    def __init__(self, call: Call, connection: Connection) -> None:
+        self.call, self.connection = call, connection
 
     def send(
         self,
@@ -84,7 +46,7 @@ class Service:
         options = {"microversion": self.MICROVERSION, "raise_exc": False, **options}
         try:
             with self.call.turn(self.call.requests):
-                proxy = getattr(self.call.connection, self.PROXY)
+                proxy = getattr(self.connection, self.PROXY)
                 reply = proxy.request(path, method, json=body, **options)
         except (ClientException, SDKException) as error:
             log.warning(f"{self.NAME} was not reached", extra={"error": str(error)})

@@ -10,8 +10,9 @@ from keystoneauth1.exceptions import ClientException
 from openstack.exceptions import SDKException
 
 from blazarlite.config import DriverSettings
+from blazarlite.drivers.calls import REQUESTS_AT_ONCE, Call
 from blazarlite.drivers.cloud import Cloud, FoundHost, Holding, Prepared
-from blazarlite.drivers.openstack.api import Call, Json
+from blazarlite.drivers.openstack.api import Json
 from blazarlite.drivers.openstack.drift import Survey
 from blazarlite.drivers.openstack.flavors import NAME_PREFIX
 from blazarlite.drivers.openstack.instances import Instances
@@ -22,7 +23,6 @@ from blazarlite.drivers.openstack.whole_hosts import WholeHosts
 from blazarlite.drivers.protocol import Cancelled, Change, DriverError
 from blazarlite.errors import InvalidSettings
 
-_REQUESTS_AT_ONCE = 8
 _PREPARATIONS_AT_ONCE = 2
 """So that a series of 500 leases, just booked, holds up no start."""
 
@@ -31,7 +31,7 @@ class OpenStackDriver(Cloud):
     def __init__(self, settings: DriverSettings) -> None:
         self._settings, self._remembered = settings, Remembered()
         self._requests, self._early_turns = (
-            Semaphore(_REQUESTS_AT_ONCE),
+            Semaphore(REQUESTS_AT_ONCE),
             Semaphore(_PREPARATIONS_AT_ONCE),
         )
         try:
@@ -133,8 +133,8 @@ class OpenStackDriver(Cloud):
         return Survey(self._site(cancelled)).drifted(holdings)
 
     def _site(self, cancelled: Cancelled) -> Site:
-        call = Call(self._connection, self._requests, self._settings.timeout_seconds, cancelled)
-        return Site(call, self._settings.openstack, self._remembered)
+        call = Call(self._requests, self._settings.timeout_seconds, cancelled)
+        return Site(call, self._connection, self._settings.openstack, self._remembered)
 
 
 def _kind_of(site: Site, holding: Holding) -> Instances | WholeHosts:

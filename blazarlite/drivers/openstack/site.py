@@ -4,8 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from openstack.connection import Connection
+
 from blazarlite.config import OpenStackSettings
-from blazarlite.drivers.openstack.api import Call, Json
+from blazarlite.drivers.calls import Call
+from blazarlite.drivers.openstack.api import Json
 from blazarlite.drivers.openstack.nova import Nova
 from blazarlite.drivers.openstack.placement import CHILD_PREFIX, TRAIT, Placement
 
@@ -26,8 +29,18 @@ def is_reservations(aggregate: Json) -> bool:
 
 
 class Site:
-    def __init__(self, call: Call, settings: OpenStackSettings, remembered: Remembered) -> None:
-        self.call, self.nova, self.placement = call, Nova(call), Placement(call)
+    def __init__(
+        self,
+        call: Call,
+        connection: Connection,
+        settings: OpenStackSettings,
+        remembered: Remembered,
+    ) -> None:
+        self.call, self.nova, self.placement = (
+            call,
+            Nova(call, connection),
+            Placement(call, connection),
+        )
         self.settings, self._remembered = settings, remembered
         self._has_asked = False
 

@@ -29,7 +29,7 @@ class Glance(Service):
 
 def take_snapshots(site: Site, server_ids: Iterable[str], project_id: str, end_date: str) -> None:
     """One for each end that the lease has had. It returns once all are saved."""
-    glance, marks = Glance(site.call), []
+    glance, marks = Glance(site.call, site.nova.connection), []
     for server_id in server_ids:
         server, mark = (
             site.nova.get(f"/servers/{server_id}").get("server"),

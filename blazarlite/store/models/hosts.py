@@ -34,6 +34,8 @@ class Host(Base):
     cloud_keys: Mapped[list[str]] = mapped_column(JSON, default=list)
     """The properties that a cloud supplied. The others are the operator's."""
     enabled: Mapped[bool] = mapped_column(default=True)
+    cordoned: Mapped[bool] = mapped_column(default=False)
+    """Disabled by its cloud."""
     failures: Mapped[dict[str, str]] = mapped_column(JSON)
     """The reason given for each `FailedBy` cause; empty while the host is sound."""
     bad_polls: Mapped[int] = mapped_column(default=0)

@@ -235,6 +235,7 @@ class Preparation(Retried, Base):
     reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), primary_key=True)
     shape: Mapped[str | None]
     """A digest of what was last prepared. Null while that is not known to be there."""
+    has_drifted: Mapped[bool] = mapped_column(default=False)
 
 
 class Binding(Retried, Base):

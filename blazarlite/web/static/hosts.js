@@ -34,7 +34,7 @@ async function load() {
 }
 
 function statesOf(host, isClosed) {
-  const states = [host.failed && "failed", !host.enabled && "disabled", isClosed && "maintenance"];
+  const states = [host.failed && "failed", (!host.enabled || host.status === "disabled") && "disabled", isClosed && "maintenance"];
   return states.some(Boolean) ? states.filter(Boolean) : ["ready"];
 }
 

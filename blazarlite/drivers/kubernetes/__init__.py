@@ -1,0 +1,1 @@
+"""The driver for Kubernetes, with nothing added to it but an admission policy."""

@@ -1,0 +1,128 @@
+"""The admission policy that `kubernetes manifests` prints, on a real API server."""
+
+import json
+
+import pytest
+
+from blazarlite.drivers.kubernetes.pods import pod_spec
+from tests.kubernetes.deployment import filler, install, pod, refusal
+
+pytestmark = pytest.mark.kubernetes
+
+SLOT = "slots.blazarlite.io/r1"
+SIZE = {"vcpus": 2, "memory_mb": 1024, "disk_gb": 0, "resources": {"gpu": 1}}
+INSTANCE = pod_spec({"id": "r1", "resource_type": "virtual:instance", **SIZE}, "", "nvidia.com/gpu")
+WHOLE = pod_spec({"id": "r2", "lease_id": "l2", "resource_type": "physical:host"}, "", "")
+GRANTS = {"r1": "cpu=2,memory=1024Mi,nvidia.com/gpu=1", "r2": "whole"}
+
+
+def box(name="main", cpu="1", memory="512Mi", more=(), **fields):
+    limits = {"cpu": cpu, "memory": memory, **dict(more)}
+    return {"name": name, "image": "none", "resources": {"limits": limits}, **fields}
+
+
+def main(more=(), **sizes):
+    return box(more={SLOT: "1", **dict(more)}, **sizes)
+
+
+def instance(*containers, **spec):
+    return pod("p", INSTANCE, **({"containers": containers} if containers else {}), **spec)
+
+
+ADMITTED = {
+    "as printed": instance(),
+    "two containers that add up": instance(main(cpu="1900m"), box("b", "0.1")),
+    "an init container as large as the slot": instance(
+        main(), initContainers=[box("i", "2", "1Gi")]
+    ),
+    "on whole hosts": pod("p", WHOLE),
+    "filler": filler(),
+    "ordinary": pod(tolerations=[{"key": "other", "operator": "Exists"}]),
+}
+DENIED = {
+    "larger than a slot": [
+        instance(main(cpu="2001m")),
+        instance(main(memory="1025Mi")),
+        instance(main(), box("b", "1100m")),
+        instance(main(), initContainers=[box("i", "3")]),
+        instance(main(), initContainers=[box("i", "2", restartPolicy="Always")]),
+        instance(main({SLOT: "2"})),
+        instance(main({"example.org/fpga": "1"})),
+        instance(main({"ephemeral-storage": "1Gi"})),
+    ],
+    "needs a limit": [instance(box()), instance(main(), {"name": "b"}), instance(main(cpu="0"))],
+    "without pod-level": [instance(main(), resources={"limits": {"cpu": "8", "memory": "8Gi"}})],
+    "its own reservation.": [
+        instance(main({"slots.blazarlite.io/r9": "1"})),
+        pod(containers=[main()]),
+    ],
+    "nodeName": [instance(nodeName="node-1"), pod(nodeName="node-1")],
+    "must name its key": [pod(tolerations=[{"operator": "Exists"}])],
+    "go together": [pod(priorityClassName="reserved"), instance(priorityClassName="filler")],
+    "may tolerate blazarlite.io/managed": [pod(tolerations=INSTANCE["spec"]["tolerations"])],
+    "only for its own": [
+        pod("p", WHOLE, tolerations=[{"key": "blazarlite.io/whole", "operator": "Exists"}]),
+        instance(tolerations=[{"key": "blazarlite.io/whole", "value": "r1"}]),
+    ],
+    "must select them": [pod("p", WHOLE, nodeSelector={})],
+    "within 30 seconds": [filler(terminationGracePeriodSeconds=31)],
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def granted(kube):
+    install(kube)
+    keys = {f"grant.blazarlite.io/{uuid}": grant for uuid, grant in GRANTS.items()}
+    kube.kubectl("annotate", "namespace", "vision-lab", *(f"{k}={v}" for k, v in keys.items()))
+    kube.wait("the grants", lambda: not refusal(kube, instance()))
+    yield
+    kube.kubectl("annotate", "namespace", "vision-lab", *(f"{key}-" for key in keys))
+    kube.clear()
+
+
+@pytest.mark.parametrize("case", ADMITTED)
+def test_what_is_admitted(kube, case):
+    assert refusal(kube, ADMITTED[case]) is None
+
+
+@pytest.mark.parametrize("words", DENIED)
+def test_what_is_denied(kube, words):
+    for body in DENIED[words]:
+        assert words in (refusal(kube, body) or "admitted"), body
+
+
+def test_a_pod_cannot_shed_its_label_grow_or_gain_a_toleration(kube):
+    kube.create(instance(main()), who="user-1")
+    with pytest.raises(kube.Refused, match="keeps the label"):
+        kube.kubectl("label", "pod", "p", "blazarlite.io/reservation-", who="user-1")
+    resources = {"limits": {"cpu": "3"}, "requests": {"cpu": "3"}}
+    larger = json.dumps({"spec": {"containers": [{"name": "main", "resources": resources}]}})
+    with pytest.raises(kube.Refused, match="larger than a slot"):
+        kube.kubectl(
+            "patch",
+            "pod",
+            "p",
+            "--subresource=resize",
+            f"--patch={larger}",
+            "--namespace=vision-lab",
+        )
+    wildcard = '[{"op": "add", "path": "/spec/tolerations/-", "value": {"operator": "Exists"}}]'
+    with pytest.raises(kube.Refused, match="must name its key"):
+        kube.kubectl("patch", "pod", "p", "--type=json", f"--patch={wildcard}", who="user-1")
+    kube.kubectl("label", "pod", "p", "stage=2", who="user-1")
+
+
+def test_an_exempt_namespace_may_run_daemons_everywhere(kube):
+    daemon = pod(tolerations=[{"operator": "Exists"}])
+    kube.kubectl("label", "namespace", "speech-lab", "blazarlite.io/exempt=true")
+    kube.wait("the exemption", lambda: not refusal(kube, daemon, who="user-2"))
+    kube.kubectl("label", "namespace", "speech-lab", "blazarlite.io/exempt-")
+    kube.wait("its end", lambda: refusal(kube, daemon, who="user-2"))
+
+
+def test_the_service_account_reads_no_secret_and_makes_no_pod(kube):
+    account = "--as=system:serviceaccount:blazarlite:blazarlite"
+    for verb, resource in (("get", "secrets"), ("create", "pods"), ("delete", "nodes")):
+        with pytest.raises(kube.Refused):
+            kube.kubectl("auth", "can-i", verb, resource, account)
+    assert kube.kubectl("auth", "can-i", "delete", "pods", account).strip() == "yes"

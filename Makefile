@@ -15,7 +15,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 # More workers than cores, as these tests wait much of the time.
-FAULTS := $(BIN)/pytest tests/faults --faults --numprocesses 3 --dist loadgroup
+FAULTS := $(BIN)/pytest tests/faults tests/cli --faults --numprocesses 3 --dist loadgroup
 COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate \
 	--universal --python-version 3.11
 

@@ -26,7 +26,7 @@ class MemoryCloud(RecordingDriver, Cloud):
     def put(self, name, details=None, properties=None, obstacle=None, **size):
         """8 vCPUs, 8192 MB and 100 GB unless told otherwise."""
         size = {"vcpus": 8, "memory_mb": 8192, "disk_gb": 100, **size}
-        self.hosts[name] = FoundHost(name, size, details or {}, properties or {}, obstacle)
+        self.hosts[name] = FoundHost(name, size, details or {}, properties or {}, obstacle=obstacle)
 
     def resize(self, name, **size):
         self.hosts[name] = replace(self.hosts[name], size=self.hosts[name].size | size)

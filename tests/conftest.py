@@ -23,6 +23,9 @@ SUITES = {
 }
 """Each has a marker, an option and a target of its own name."""
 
+DATABASE_FIXTURES = {"new_database", "cluster"}
+"""A test with neither would do on PostgreSQL just what it has done on SQLite."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="use a throwaway PostgreSQL cluster")
@@ -44,7 +47,8 @@ def pytest_collection_modifyitems(config, items):
     chosen, others = [], []
     for item in items:
         suites = {suite for suite in SUITES if item.get_closest_marker(suite)}
-        if suites != asked and (asked or config.getoption("no_skips")):
+        is_repeat = config.getoption("postgres") and not DATABASE_FIXTURES & set(item.fixturenames)
+        if is_repeat or (suites != asked and (asked or config.getoption("no_skips"))):
             others.append(item)
             continue
         for suite in suites - asked:

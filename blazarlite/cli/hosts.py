@@ -76,11 +76,14 @@ def host() -> None:
 def add(name: str, as_json: bool, **values: Any) -> None:
     """Add a host. It needs --vcpus and --memory, unless the server's cloud supplies them."""
     fields = options.once_each([("name", name), *_fields(**values)])
+    needs_both = click.UsageError("A new host needs --vcpus and --memory.")
+    if ("vcpus" in fields) != ("memory_mb" in fields):
+        raise needs_both
     try:
         added = connect().send("POST", "/os-hosts", fields)["host"]
     except Refused as error:
         if str(error).endswith(": is required for a new host"):
-            raise click.UsageError("A new host needs --vcpus and --memory.") from error
+            raise needs_both from error
         raise
     _print_host(added, as_json)
 

@@ -29,6 +29,7 @@ def is_free(port):
     return True
 
 
+@pytest.mark.faults
 def test_commands_find_each_database_wherever_it_is_served(run, tmp_path, home, monkeypatch):
     with Server(tmp_path / "a", home=home) as first:
         assert run("host add n1 --vcpus 8 --memory 1G").code == 0
@@ -46,6 +47,7 @@ def test_commands_find_each_database_wherever_it_is_served(run, tmp_path, home, 
     assert len(run("token list --json --database", first.database).json) == 1
 
 
+@pytest.mark.faults
 def test_a_killed_master_frees_its_port_and_wait_rides_out_the_restart(run, tmp_path):
     with Server(tmp_path, args=["--workers", "2", "--no-scheduler"]) as server:
         run("host add n1 --vcpus 8 --memory 1G")

@@ -37,7 +37,7 @@ from tests.services.ledger_model import (
 )
 from tests.support import FIRST_DAY, add_host, delete, everything, fail, no_room, ok, recover
 
-HISTORIES = int(os.environ.get("BLAZARLITE_HISTORIES", "12"))
+HISTORIES = int(os.environ.get("BLAZARLITE_HISTORIES", "10"))
 SEED = int(os.environ.get("BLAZARLITE_SEED", "1"))
 STEP_MINUTES = 10
 

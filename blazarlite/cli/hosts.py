@@ -1,29 +1,27 @@
 """`blazarlite host ...`"""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import click
 
 from blazarlite.cli import options, progress, times
-from blazarlite.cli.client import Client, Json, Refused, Unavailable, connect
+from blazarlite.cli.client import Json, Refused, Unavailable, connect
 from blazarlite.cli.completion import host_names
 from blazarlite.cli.failure import ExitCode, Failure
 from blazarlite.cli.files import Source, parse_json, read_source
 from blazarlite.cli.host_fields import ADDRESS_PREFIX, RATIOS, RESOURCE_PREFIX, properties
 from blazarlite.cli.host_file import HostRow, read_hosts
+from blazarlite.cli.host_lookup import find_host
+from blazarlite.cli.host_output import host_state, host_summary, print_host
 from blazarlite.cli.output import (
     counted,
     example,
     json_option,
-    pairs,
-    print_fields,
     print_json,
     print_table,
     say,
-    size,
 )
 
 host_argument = click.argument("reference", metavar="HOST", shell_complete=host_names)
@@ -85,7 +83,7 @@ def add(name: str, as_json: bool, **values: Any) -> None:
         if str(error).endswith(": is required for a new host"):
             raise needs_both from error
         raise
-    _print_host(added, as_json)
+    print_host(added, as_json)
 
 
 @host.command(epilog=example("host discover --dry-run", "host discover 'gpu-*'"))
@@ -160,7 +158,7 @@ def list_(as_json: bool) -> None:
     if as_json:
         print_json(hosts)
     elif hosts:
-        summaries = [_summary(each) for each in hosts]
+        summaries = [host_summary(each) for each in hosts]
         print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
     else:
         say("No hosts yet. Add some with `blazarlite host add` or `blazarlite host import`.")
@@ -173,7 +171,7 @@ def show(reference: str, as_json: bool) -> None:
     """Show a host and its bookings."""
     client = connect()
     found = find_host(client, reference)
-    _print_host(found, as_json)
+    print_host(found, as_json)
     if as_json:
         return
     if bookings := client.get(f"/os-hosts/{found['id']}/allocation")["allocation"]["reservations"]:
@@ -209,7 +207,7 @@ def set_(reference: str, unset: Sequence[str], as_json: bool, **values: Any) -> 
         raise click.UsageError("Nothing to change; see --help for the options.")
     client = connect()
     path = f"/os-hosts/{find_host(client, reference)['id']}"
-    _print_host(client.send("PUT", path, fields)["host"], as_json)
+    print_host(client.send("PUT", path, fields)["host"], as_json)
 
 
 @host.command(epilog=example("host fail node-1 --reason 'power supply'"))
@@ -241,31 +239,6 @@ def delete(reference: str, as_json: bool) -> None:
         print_json(found)
     else:
         say(f"Deleted host {found['hypervisor_hostname']}.")
-
-
-def find_host(client: Client, reference: str) -> Json:
-    return find_hosts(client, [reference])[0]
-
-
-def find_hosts(client: Client, references: Sequence[str]) -> list[Json]:
-    """By name or id. Where one host's name is another's id, `name:7` or `id:7` says which."""
-    known = defaultdict(list)
-    for each in client.get("/os-hosts")["hosts"]:
-        name, number = each["hypervisor_hostname"], each["id"]
-        for spelling in {name, number, f"name:{name}", f"id:{number}"}:
-            known[spelling].append(each)
-    return [_only(known[reference], reference) for reference in references]
-
-
-def _only(matches: Sequence[Json], reference: str) -> Json:
-    if not matches:
-        raise Failure(f"No host has the name or id {reference!r}.")
-    if len(matches) > 1:
-        choices = " or ".join(
-            f"id:{each['id']} ({each['hypervisor_hostname']})" for each in matches
-        )
-        raise Failure(f"{reference!r} is ambiguous; give {choices}.")
-    return matches[0]
 
 
 def _fields(
@@ -300,39 +273,7 @@ def _set_health(reference: str, action: str, body: Json, as_json: bool) -> None:
         print_json(result)
         return
     say(
-        f"Host {result['host']['hypervisor_hostname']} is {_state(result['host'])}:"
+        f"Host {result['host']['hypervisor_hostname']} is {host_state(result['host'])}:"
         f" {counted(len(result['moved']), 'reservation')} placed anew,"
         f" {len(result['missing'])} short of capacity."
     )
-
-
-def _state(found: Json) -> str:
-    return "failed" if found["failed"] else "ready" if found["reservable"] else "disabled"
-
-
-def _summary(found: Json) -> dict[str, object]:
-    return {
-        "Id": found["id"],
-        "Name": found["hypervisor_hostname"],
-        "State": _state(found),
-        "vCPUs": found["vcpus"],
-        "Memory": size(found["memory_mb"]),
-        "Disk": size(found["local_gb"] * 1024),
-        "Resources": pairs(found["resources"]),
-        "Properties": pairs(properties(found)),
-    }
-
-
-def _print_host(found: Json, as_json: bool) -> None:
-    if as_json:
-        print_json(found)
-    else:
-        details = {
-            "Overcommit": pairs(
-                {name: found[key] for key, name in RATIOS.items() if found[key] != 1}
-            ),
-            "Addresses": pairs(found.get("addresses", {})),
-            "Zone": found["availability_zone"],
-            "Failure": found["failed_reason"],
-        }
-        print_fields(_summary(found) | details)

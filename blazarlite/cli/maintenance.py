@@ -10,7 +10,7 @@ from blazarlite.cli import filters, options, times
 from blazarlite.cli.client import Json, Refused, connect
 from blazarlite.cli.completion import host_names
 from blazarlite.cli.failure import Failure
-from blazarlite.cli.hosts import find_hosts
+from blazarlite.cli.host_lookup import find_hosts
 from blazarlite.cli.output import counted, example, json_option, print_json, print_table, say
 
 _NAMES_SHOWN = 4

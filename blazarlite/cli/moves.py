@@ -8,7 +8,7 @@ from blazarlite.cli import options
 from blazarlite.cli.client import Json, connect
 from blazarlite.cli.completion import host_names, lease_names
 from blazarlite.cli.failure import Failure
-from blazarlite.cli.hosts import find_hosts
+from blazarlite.cli.host_lookup import find_hosts
 from blazarlite.cli.lease_lookup import find_lease
 from blazarlite.cli.output import counted, example, json_option, print_json, print_table, say
 

@@ -8,14 +8,11 @@ import os
 from collections import Counter, defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import hypothesis
 import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import (
-    RuleBasedStateMachine,
     initialize,
     invariant,
     precondition,
@@ -23,80 +20,32 @@ from hypothesis.stateful import (
 )
 
 from blazarlite.testing import Sandbox
-from tests.operating import call_off, finish, try_close, try_finish, try_move
+from tests.services.history_operations import Operations
+from tests.services.history_values import (
+    STEP_MINUTES,
+    date,
+    delays,
+    fields,
+    hosts,
+    instances,
+    lengths,
+    step_of,
+    wants,
+    whole_hosts,
+)
 from tests.services.ledger_model import (
-    FILTERS,
-    Host,
     Lease,
     Model,
     Move,
     Reservation,
     Stay,
-    Want,
     vcpus_by_instant,
 )
-from tests.support import FIRST_DAY, add_host, delete, everything, fail, no_room, ok, recover
+from tests.support import add_host, delete, everything, fail, no_room, ok, recover
 
 HISTORIES = int(os.environ.get("BLAZARLITE_HISTORIES", "10"))
 SEED = int(os.environ.get("BLAZARLITE_SEED", "1"))
-STEP_MINUTES = 10
-
-
-def sizes(**choices):
-    return st.fixed_dictionaries({name: st.sampled_from(each) for name, each in choices.items()})
-
-
-hosts = st.builds(
-    Host,
-    sizes(vcpus=[4, 6, 12], memory_mb=[8, 12], disk_gb=[4, 0], gpu=[2, 4, 0]),
-    st.sampled_from(["a", "b", None]),
-)
-filters = st.sampled_from([""] * len(FILTERS) + list(FILTERS))
-instances = st.builds(
-    lambda size, amount, affinity, text: Want(size, amount, amount, affinity, text),
-    sizes(vcpus=[2, 1, 3], memory_mb=[1, 0, 4], disk_gb=[0, 0, 2], gpu=[0, 1]),
-    st.sampled_from([2, 1, 3]),
-    st.sampled_from([None, True, False]),
-    filters,
-)
-whole_hosts = st.builds(
-    lambda least, extra, text: Want(None, least, least + extra, None, text),
-    st.sampled_from([1, 1, 2]),
-    st.integers(0, 1),
-    filters,
-)
-wants = instances | whole_hosts
-delays = st.integers(0, 4)
-lengths = st.sampled_from([4, 1, 2, 3, 6, 9])
 has_leases = precondition(lambda self: self.model.unfinished())
-
-
-def date(step):
-    return (FIRST_DAY + timedelta(minutes=step * STEP_MINUTES)).isoformat()
-
-
-def step_of(text):
-    since = datetime.fromisoformat(text).replace(tzinfo=UTC) - FIRST_DAY
-    return since // timedelta(minutes=STEP_MINUTES)
-
-
-def fields(want):
-    if want.whole:
-        return {
-            "resource_type": "physical:host",
-            "min": want.least,
-            "max": want.most,
-            "hypervisor_properties": want.filter,
-        }
-    size = dict(want.size)
-    return {
-        "resource_type": "virtual:instance",
-        "amount": want.least,
-        "resources": {"gpu": size.pop("gpu")},
-        **size,
-        "affinity": want.affinity,
-        "resource_properties": want.filter,
-    }
 
 
 class World:
@@ -122,7 +71,7 @@ class World:
 
 
 @hypothesis.seed(SEED)
-class Ledger(RuleBasedStateMachine):
+class Ledger(Operations):
     def __init__(self):
         super().__init__()
         self.cleanup = ExitStack()
@@ -397,101 +346,6 @@ class Ledger(RuleBasedStateMachine):
         recover(self.admin, self.hosts[name])
         self.model.hosts[name].failed = False
         self.observe()
-
-    @rule(data=st.data(), delay=delays, length=lengths, force=st.booleans())
-    def plan_maintenance(self, data, delay, length, force):
-        model, name = self.model, data.draw(st.sampled_from(sorted(self.hosts)))
-        span = range(model.now + delay, model.now + delay + length)
-        there = {
-            each.id: lease
-            for lease, each in model.reservations()
-            if any(each.bound_at(at)[name] for at in span)
-        }
-        ask = partial(try_close, self.admin, date(span.start), date(span.stop), self.hosts[name])
-        response = ask(force=force)
-        hypothesis.event(f"maintenance, force {force}: {response.status_code}")
-        outcomes = {each["reservation_id"]: each["outcome"] for each in response.json["affected"]}
-        if not (self.time_passed or model.refillable()):
-            assert outcomes.keys() == there.keys()
-        if not force and any(lease.start <= model.now for lease in there.values()):
-            assert response.status_code == 409
-        if response.status_code != 201:
-            assert not force and everything(self.admin) == self.seen
-            return
-        model.maintenance[response.json["maintenance"]["id"]] = (name, span)
-        counts = {each: model.fewest(lease, each) for lease, each in model.reservations()}
-        for _, each in model.reservations():
-            each.is_staged |= any(stay.host == name for stay in each.stays)
-        self.observe_freely()
-        for lease, each in model.reservations():
-            if outcomes.get(each.id) != "missing":
-                assert model.fewest(lease, each) >= min(counts[each], each.want.least)
-
-    @precondition(lambda self: self.model.maintenance)
-    @rule(data=st.data())
-    def call_maintenance_off(self, data):
-        window_id = data.draw(st.sampled_from(list(self.model.maintenance)))
-        call_off(self.admin, {"maintenance": {"id": window_id}})
-        del self.model.maintenance[window_id]
-        self.observe()
-
-    def observe_freely(self):
-        """After a step that may take a sound host from anyone."""
-        self.may_regroup = True
-        self.observe()
-        self.may_regroup = False
-
-    def movable(self):
-        return [(lease, each) for lease, each in self.model.reservations() if each.stays]
-
-    @precondition(movable)
-    @rule(data=st.data())
-    def open_move(self, data):
-        lease, each = data.draw(st.sampled_from(self.movable()))
-        source = data.draw(st.sampled_from(sorted({stay.host for stay in each.stays})))
-        target = data.draw(st.none() | st.sampled_from(sorted(self.hosts.keys() - {source})))
-        want, slots = each.want, self.model.held(lease, each)
-        fitting = [
-            name
-            for name in ([target] if target else self.hosts.keys() - {source})
-            if self.model.room_on(name, want, lease.start, lease.end, None) >= slots[source]
-            and not (want.affinity is False and slots[name])
-        ]
-        exact = not (each.is_staged or self.model.refillable())
-        asked = {"reservations": [{"id": each.id}]}
-        response = try_move(self.admin, asked, self.hosts[source], self.hosts.get(target))
-        hypothesis.event(f"move: {response.status_code}")
-        if response.status_code != 201:
-            assert response.status_code == 409 and not (exact and fitting), response.text
-            assert everything(self.admin) == self.seen
-            return
-        assert not each.move and target in (None, response.json["move"]["to_host_name"])
-        self.moves.append(response.json["move"])
-        each.is_staged = True
-        self.observe()
-        assert each.move.source == source
-
-    @precondition(lambda self: self.moves)
-    @rule(data=st.data(), action=st.sampled_from(["confirm", "revert"]))
-    def close_move(self, data, action):
-        made = data.draw(st.sampled_from(self.moves[::-1]))
-        moving = [
-            (lease, r)
-            for lease, r in self.model.reservations()
-            if r.move and r.move.id == made["id"]
-        ]
-        if not moving:
-            assert try_finish(self.admin, made, action).status_code in (200, 409)
-            self.observe()
-            return
-        [(lease, each)] = moving
-        before = [each.held_at(at) for at in self.model.ahead(lease)]
-        finish(self.admin, made, action)
-        hypothesis.event(f"move: {action}")
-        self.observe_freely()
-        assert each.move is None
-        for at, held in zip(self.model.ahead(lease), before, strict=True):
-            assert each.held_at(at).total() >= held.total()
 
     @rule(steps=st.integers(1, 2), ticks=st.booleans())
     def move_time(self, steps, ticks):

@@ -63,7 +63,10 @@ class Service:
                 f"{self.NAME} answered {method} /{path.split('/')[1]} with {reply.status_code}"
             )
             raise Refusal(message, reply.status_code, reply.text)
-        document: Json = reply.json() if reply.content else {}
+        try:
+            document: Json = reply.json() if reply.content else {}
+        except ValueError as error:
+            raise DriverError(f"{self.NAME} did not answer with JSON") from error
         return document
 
     def get(self, path: str, **query: Any) -> Json:

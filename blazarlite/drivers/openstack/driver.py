@@ -1,5 +1,6 @@
 """The driver's calls, each of which brings the cloud to the state that it is told."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from threading import Semaphore
@@ -25,6 +26,7 @@ from blazarlite.errors import InvalidSettings
 
 _PREPARATIONS_AT_ONCE = 2
 """So that a series of 500 leases, just booked, holds up no start."""
+_HOSTS_PER_TIMEOUT = 50
 
 
 class OpenStackDriver(Cloud):
@@ -47,7 +49,7 @@ class OpenStackDriver(Cloud):
     def find_hosts(
         self, cancelled: Cancelled, names: Collection[str] | None = None
     ) -> list[FoundHost]:
-        site = self._site(cancelled)
+        site = self._reading(cancelled)
         return find_hosts(site.nova, site.placement, site.settings.gpu_class, names)
 
     def keep_hosts(
@@ -95,7 +97,7 @@ class OpenStackDriver(Cloud):
         return Prepared(aggregate["id"])
 
     def on_start(self, change: Change, cancelled: Cancelled) -> None:
-        kind = _kind_of(self._site(cancelled), Holding.of(change))
+        kind = _kind_of(self._site(cancelled, len(change.hosts)), Holding.of(change))
         kind.bind(kind.prepare())
 
     def on_before_end(self, change: Change, cancelled: Cancelled) -> None:
@@ -107,7 +109,7 @@ class OpenStackDriver(Cloud):
             take_snapshots(site, servers, holding.project_id, change.lease["end_date"])
 
     def on_end(self, change: Change, cancelled: Cancelled) -> None:
-        site, holding = self._site(cancelled), Holding.of(change)
+        site, holding = self._site(cancelled, len(change.host_details)), Holding.of(change)
         kind, goes_on = _kind_of(site, holding), change.reason == "change"
         for host in change.removed:
             kind.close(host)
@@ -130,10 +132,16 @@ class OpenStackDriver(Cloud):
         kind.dismantle()
 
     def find_drift(self, holdings: Sequence[Holding], cancelled: Cancelled) -> set[str]:
-        return Survey(self._site(cancelled)).drifted(holdings)
+        return Survey(self._reading(cancelled)).drifted(holdings)
 
-    def _site(self, cancelled: Cancelled) -> Site:
-        call = Call(self._requests, self._settings.timeout_seconds, cancelled)
+    def _reading(self, cancelled: Cancelled) -> Site:
+        """For a walk over the cloud, which waits for nothing: each request has its own time-out."""
+        return self._site(cancelled, hosts=math.inf)
+
+    def _site(self, cancelled: Cancelled, hosts: float = 0) -> Site:
+        """Each host takes several requests, and a retry starts again from the first."""
+        seconds = self._settings.timeout_seconds * max(1, hosts / _HOSTS_PER_TIMEOUT)
+        call = Call(self._requests, seconds, cancelled)
         return Site(call, self._connection, self._settings.openstack, self._remembered)
 
 

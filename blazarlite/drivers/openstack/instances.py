@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from blazarlite.drivers.cloud import Holding
 from blazarlite.drivers.openstack.api import Json
 from blazarlite.drivers.openstack.flavors import ensure_flavor
+from blazarlite.drivers.openstack.nova import moved_to
 from blazarlite.drivers.openstack.placement import CHILD_PREFIX, class_of
 from blazarlite.drivers.openstack.site import OWNER_KEY, Site
-from blazarlite.drivers.protocol import BrokenHosts
+from blazarlite.drivers.protocol import BrokenHosts, DriverError
 
 
 def metadata_of(holding: Holding) -> dict[str, str]:
@@ -60,11 +61,17 @@ class Instances:
         """Placement also knows those that are soft-deleted or on their way there."""
         child = self._placement.child(host)
         consumers = self._placement.consumers(child, self._class) if child else set()
-        return self._existing(consumers)
+        return {
+            each["id"]
+            for each in self._nova.existing(consumers)
+            if moved_to(each, host) not in self._holding.slots
+        }
 
     def release(self, aggregate: Json | None, host: str) -> None:
         if child := self._placement.child(host):
             self._nova.delete_servers(lambda: self.servers_on(host))
+            if self._nova.existing(self._placement.consumers(child, self._class)):
+                raise DriverError("Nova counts evacuated servers there until its compute restarts")
             self._site.call.wait_until(
                 lambda: not self._placement.consumers(child, self._class),
                 f"waiting for Nova to give up its allocations on {host}",
@@ -95,14 +102,8 @@ class Instances:
             self._nova.send("DELETE", f"/os-server-groups/{holding.server_group_id}", unless=[404])
         self._nova.send("DELETE", f"/flavors/{holding.id}", unless=[404])
 
-    def _existing(self, server_ids: set[str]) -> set[str]:
-        """A consumer may be a migration, which ends by itself or with its server."""
-        return {each for each in server_ids if self._nova.get(f"/servers/{each}")}
-
     def _delete_newest(self, host: str, but: int) -> None:
-        servers = [
-            self._nova.get(f"/servers/{each}").get("server") for each in self.servers_on(host)
-        ]
-        by_age = sorted(filter(None, servers), key=lambda server: server["created"])
+        servers = self._nova.existing(self.servers_on(host))
+        by_age = sorted(servers, key=lambda server: server["created"])
         extra = {server["id"] for server in by_age[but:]}
-        self._nova.delete_servers(lambda: self._existing(extra))
+        self._nova.delete_servers(lambda: [each["id"] for each in self._nova.existing(extra)])

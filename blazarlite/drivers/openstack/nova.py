@@ -1,6 +1,6 @@
 """Nova's aggregates, flavors and servers."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -9,6 +9,12 @@ from blazarlite.drivers.protocol import DriverError
 
 _WITH_SIZES = "2.53"
 """Later, listing hypervisors asks each compute for its uptime, and so hangs with any of them."""
+
+
+def moved_to(server: Json, host: str) -> str | None:
+    """An evacuated server keeps its allocation on its old host until that compute restarts."""
+    now_on: str | None = server.get("OS-EXT-SRV-ATTR:hypervisor_hostname")
+    return now_on if now_on != host else None
 
 
 class Nova(Service):
@@ -79,6 +85,11 @@ class Nova(Service):
 
     def servers(self, **query: Any) -> list[Json]:
         return list(self.listed("/servers/detail", "servers", all_tenants=1, **query))
+
+    def existing(self, consumer_ids: Iterable[str]) -> list[Json]:
+        """Placement's consumer may also be a migration, which ends by itself or with its server."""
+        replies = (self.get(f"/servers/{each}") for each in consumer_ids)
+        return [reply["server"] for reply in replies if reply]
 
     def delete_servers(self, find: Callable[[], Collection[str]]) -> None:
         """Until `find` gives no more ids. By force, as a soft delete would keep the capacity."""

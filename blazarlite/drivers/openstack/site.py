@@ -82,6 +82,8 @@ class Site:
         self.forget_computes()
         self.placement.send("PUT", f"/traits/{TRAIT}")
         pool = self.freepool()
+        # Before the listing, or a host that is leased in between would seem to lack its mirror.
+        mirrored = self.placement.providers(member_of=pool["uuid"])
         aggregates = self.nova.aggregates()
         pool = next((each for each in aggregates if each["id"] == pool["id"]), pool)
         leased = {
@@ -90,7 +92,6 @@ class Site:
             if OWNER_KEY in each["metadata"] and "reservation" not in each["metadata"]
             for compute in each["hosts"]
         }
-        mirrored = self.placement.providers(member_of=pool["uuid"])
         children = self.placement.providers(required=TRAIT)
         for host in hosts:
             compute = self.compute_of(host)

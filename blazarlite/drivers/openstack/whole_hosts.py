@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from blazarlite.drivers.cloud import Holding
 from blazarlite.drivers.openstack.api import Json
 from blazarlite.drivers.openstack.instances import metadata_of
+from blazarlite.drivers.openstack.nova import moved_to
 from blazarlite.drivers.openstack.site import Site
 from blazarlite.drivers.protocol import BrokenHosts
 
@@ -43,9 +44,10 @@ class WholeHosts:
         """The project's alone, so that no release ever deletes another's."""
         root = self._site.placement.provider(host)
         consumers = self._site.placement.part(root, "allocations") if root else {}
-        servers = (self._nova.get(f"/servers/{each}").get("server") for each in consumers)
         return {
-            each["id"] for each in servers if each and each["tenant_id"] == self._holding.project_id
+            each["id"]
+            for each in self._nova.existing(consumers)
+            if each["tenant_id"] == self._holding.project_id and not moved_to(each, host)
         }
 
     def release(self, aggregate: Json | None, host: str) -> None:

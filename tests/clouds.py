@@ -34,6 +34,9 @@ class MemoryCloud(RecordingDriver, Cloud):
     def label(self, name, **properties):
         self.hosts[name] = replace(self.hosts[name], properties=properties)
 
+    def change(self, name, **fields):
+        self.hosts[name] = replace(self.hosts[name], **fields)
+
     def find_hosts(self, cancelled, names=None):
         self._answer()
         self.asked.append(names and sorted(names))

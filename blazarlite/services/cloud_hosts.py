@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from sqlalchemy import select
 
@@ -99,11 +100,10 @@ def refresh_hosts(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
     reports = _usable(cloud.find_hosts(cancelled, ids.keys()) if ids else [], ids)
     with context.database.read() as glance:
         following = Following(glance.fleet, context.settings)
-        behind = [
-            host.id
-            for host in _present(glance, reports)
-            if following.is_behind(host, reports[host.id])
-        ]
+        hosts = _present(glance, reports)
+        if cloud.chooses_hosts:
+            reports |= _without_new_shrinks(context, following, hosts, reports)
+        behind = [host.id for host in hosts if following.is_behind(host, reports[host.id])]
     if not behind:
         return
     # All at once, or hosts that are relabelled together would seem to have parted.
@@ -114,6 +114,24 @@ def refresh_hosts(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
         tx.hosts_changed(hosts)
         heal_misfits(tx, context.settings, {host.id for host in hosts})
     log.info("hosts changed in the cloud", extra={"hosts": len(hosts)})
+
+
+def _without_new_shrinks(
+    context: Context, following: Following, hosts: Iterable[Host], reports: Mapping[int, FoundHost]
+) -> dict[int, FoundHost]:
+    """A node shows no GPUs while its kubelet or device plug-in restarts, and its pods run on.
+
+    So a shrink, like bad health, counts only once it has been seen several times in a row.
+    """
+    shrunk = [host for host in hosts if following.has_shrunk(host, reports[host.id])]
+    seen = {host.id: context.shrinks_seen.get(host.id, 0) + 1 for host in shrunk}
+    context.shrinks_seen.clear()
+    context.shrinks_seen.update(seen)
+    return {
+        host.id: replace(reports[host.id], size=dict(host.size))
+        for host in shrunk
+        if seen[host.id] < context.settings.driver.health_failures
+    }
 
 
 def _usable(found: Iterable[FoundHost], ids: Mapping[str, int]) -> dict[int, FoundHost]:

@@ -25,6 +25,8 @@ class Context:
     solver: Lock = field(default_factory=Lock)
     earliest_queue: Lock = field(default_factory=Lock)
     """Callers who want the earliest window take turns, rather than all finding the same one."""
+    shrinks_seen: dict[int, int] = field(default_factory=dict)
+    """By host id: how many of this process's passes in a row have found it smaller."""
 
     @property
     def cloud(self) -> Cloud | None:

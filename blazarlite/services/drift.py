@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from blazarlite.drivers import Cancelled, DriverError
 from blazarlite.drivers.cloud import Cloud, Holding
-from blazarlite.errors import BlazarliteError
+from blazarlite.errors import BlazarliteError, ServiceUnavailable
 from blazarlite.services.cloud_hosts import AFTER_FAILURE_SECONDS, keep_fleet, refresh_hosts
 from blazarlite.services.context import Context
 from blazarlite.services.discovery import adopt_hosts
@@ -32,8 +32,14 @@ def repair_if_due(context: Context, cancelled: Cancelled) -> None:
     for part in (keep_fleet, _repair_reservations, _adopt_hosts, refresh_hosts):
         try:
             part(context, cloud, cancelled)
-        except DriverError as error:
-            log.error("repair failed", extra={"error": str(error)})
+        except ServiceUnavailable:
+            raise
+        except Exception as error:
+            log.error(
+                "repair failed",
+                extra={"error": str(error)},
+                exc_info=not isinstance(error, DriverError),
+            )
             with context.database.write() as tx:
                 pause = min(AFTER_FAILURE_SECONDS, _interval(context))
                 tx.set_head(next_repair_at=tx.now + pause)

@@ -72,6 +72,10 @@ class Following:
         supplied = {name: host.properties.get(name) for name in host.cloud_keys}
         return reported != (host.size, _details(host), supplied, host.addresses, host.cordoned)
 
+    def has_shrunk(self, host: Host, found: FoundHost) -> bool:
+        size = self._size(host, found)
+        return any(size.get(name, 0) < count for name, count in host.size.items())
+
     def follow(self, host: Host, found: FoundHost) -> None:
         size, details, properties, addresses, host.cordoned = self._reported(host, found)
         fields = {

@@ -110,7 +110,11 @@ class Reconcile:
     ) -> bool:
         """The host enters the aggregate before the driver hears of it. False if it must wait."""
         if binding and binding.state == BindingState.RELEASING:
-            return False
+            if not self._in_cloud or self._tx.fleet.hosts[host_id].failed_by:
+                return False
+            # It has got the host back, and a release would only delete what still runs there.
+            binding.state = BindingState.BINDING
+            binding.forget_failures()
         more = slots - (binding.slots if binding else 0)
         if more > 0 and not self._occupancy.has_room(reservation, host_id, more):
             return False

@@ -12,6 +12,7 @@ from tests.support import (
     flags,
     held,
     instance,
+    no_room,
     ok,
     on,
     run_for,
@@ -78,6 +79,28 @@ def test_a_host_that_is_missing_or_has_no_size_is_left_as_it_was(box, admin, dri
     driver.resize("h3", vcpus=4)
     next_pass(box)
     assert [show_host(admin, each)["vcpus"] for each in hosts] == [8, 8, 4]
+
+
+def test_a_cordoned_host_keeps_its_leases_and_takes_no_new_ones(admin, driver, follow):
+    host = enlist(admin, driver)
+    lease = book(admin, "now", "15:00", instance())
+    driver.change("h1", cordoned=True)
+    follow()
+    assert (show_host(admin, host)["status"], held(admin, lease)) == ("disabled", {"h1": 1})
+    no_room(try_book(admin, "10:00", "11:00", instance()))
+    driver.change("h1", cordoned=False)
+    follow()
+    book(admin, "10:00", "11:00", instance())
+
+
+def test_addresses_follow_the_cloud_without_those_that_are_none(admin, driver, follow):
+    host = enlist(admin, driver)
+    driver.change("h1", addresses={"internal-ipv4": "192.0.2.1", "external-ipv4": "a name"})
+    follow()
+    assert show_host(admin, host)["addresses"] == {"internal-ipv4": "192.0.2.1"}
+    driver.change("h1", addresses={"internal-ipv6": "2001:db8::1"})
+    follow()
+    assert show_host(admin, host)["addresses"] == {"internal-ipv6": "2001:db8::1"}
 
 
 def test_the_latest_start_goes_first_and_no_more_than_must(box, admin, driver, follow):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import httpx2
-from lightkube import ApiError, Client, KubeConfig
+from lightkube import ApiError, Client, ConfigError, KubeConfig
 from lightkube.resources.admissionregistration_v1 import ValidatingAdmissionPolicyBinding
 from lightkube.resources.core_v1 import Namespace, Node, Pod
 from lightkube.types import PatchType
@@ -117,6 +117,7 @@ class Cluster:
                 self._on_unauthorized()
             log.warning("Kubernetes refused a request", extra={"error": str(error)})
             raise DriverError(f"Kubernetes answered with {status}") from error
-        except httpx2.HTTPError as error:
+        # The others: a credential plug-in or token file that fails, and a proxy's page.
+        except (httpx2.HTTPError, ConfigError, OSError, ValueError) as error:
             log.warning("Kubernetes was not reached", extra={"error": str(error)})
             raise DriverError(f"Kubernetes cannot be reached ({type(error).__name__})") from error

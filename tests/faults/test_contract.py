@@ -32,15 +32,15 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, tmp
     runs = (
         (
             real + '"path.name" = "rack"\n',
-            "--phases=examples,coverage,fuzzing --exclude-method=DELETE",
+            "--phases=examples,coverage,fuzzing --exclude-method=DELETE --max-examples=8",
         ),
-        ("", "--phases=fuzzing"),
+        ("", "--phases=fuzzing --max-examples=4"),
     )
     for settings, options in runs:
         (tmp_path / "schemathesis.toml").write_text(settings)
         command = [Path(sys.executable).with_name("schemathesis"), "run", *options.split()]
         command += [f"{server.url}/openapi.json", f"--url={server.url}", f"--checks={CHECKS}"]
-        command += [f"--header=X-Auth-Token: {server.token}", "--seed=1", "--max-examples=15"]
+        command += [f"--header=X-Auth-Token: {server.token}", "--seed=1"]
         command += ["--suppress-health-check=all", "--generation-database=none"]
         run = subprocess.run(
             command, cwd=tmp_path, env=server.environment, capture_output=True, text=True

@@ -228,6 +228,22 @@ def test_the_end_leaves_nothing_on_a_compute_that_is_still_down(cloud, site):
     site.wait("the host", lambda: not site.host("compute-1")["failed"])
 
 
+def test_a_disabled_compute_keeps_its_servers_and_fails_once_it_has_none(cloud, site):
+    lease = site.start(slots())
+    server = cloud.boot("member", reserved(lease))
+    [service] = site.nova.services(host="compute-1")
+    site.nova.disable_service(service)
+    try:
+        site.wait("the host to close", lambda: not site.host("compute-1")["reservable"])
+        site.wait_for_passes(1)
+        assert hosts_of(site.show(lease)) == {"compute-1": 1}
+        cloud.delete_server(server)
+        site.wait_until(lease, lambda shown: hosts_of(shown) == {"compute-2": 1})
+    finally:
+        site.nova.enable_service(service)
+    site.wait("the host", lambda: site.host("compute-1")["reservable"])
+
+
 def test_nova_away_at_the_start_only_delays_it(cloud, site):
     try:
         cloud.stop_nova_api()

@@ -60,7 +60,8 @@ class OpenStackDriver(Cloud):
     def health(self, hosts: Sequence[str], cancelled: Cancelled) -> list[str]:
         site = self._site(cancelled)
         computes = site.nova.computes()
-        return [host for host in hosts if is_down(computes.get(site.compute_of(host) or ""))]
+        services = {host: computes.get(site.compute_of(host) or "") for host in hosts}
+        return [host for host, compute in services.items() if is_down(site.nova, compute)]
 
     def find_flavor(self, name_or_id: str, project_id: str | None) -> dict[str, Any] | None:
         nova = self._site(lambda: False).nova

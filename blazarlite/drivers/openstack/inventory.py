@@ -36,6 +36,7 @@ def find_hosts(
                     name=name,
                     size=_size(placement, tree, gpu_class),
                     details=_details(hypervisor, zone),
+                    cordoned=computes.get(compute, {}).get("status") == "disabled",
                     properties={"traits": ",".join(sorted(traits - {_PASSING_TRAIT}))},
                     obstacle=_obstacle(placement, root, nodes[compute]),
                 )
@@ -76,6 +77,8 @@ def _obstacle(placement: Placement, root: Json, nodes_of_compute: int) -> str | 
     return None
 
 
-def is_down(compute: Json | None) -> bool:
-    """A disabled one takes no servers either."""
-    return not compute or (compute.get("state"), compute["status"]) != ("up", "enabled")
+def is_down(nova: Nova, compute: Json | None) -> bool:
+    """A disabled one takes no servers either, but failing it would cost those that it has."""
+    if not compute or compute.get("state") != "up":
+        return True
+    return compute["status"] != "enabled" and not nova.servers(host=compute["host"])

@@ -8,9 +8,10 @@ from openstack.connection import Connection
 
 from blazarlite.config import OpenStackSettings
 from blazarlite.drivers.calls import Call
-from blazarlite.drivers.openstack.api import Json
+from blazarlite.drivers.openstack.api import Json, Refusal
 from blazarlite.drivers.openstack.nova import Nova
 from blazarlite.drivers.openstack.placement import CHILD_PREFIX, TRAIT, Placement
+from blazarlite.drivers.protocol import DriverError
 
 OWNER_KEY = "blazar:owner"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -93,12 +94,16 @@ class Site:
             for compute in each["hosts"]
         }
         children = self.placement.providers(required=TRAIT)
+        refused = []
         for host in hosts:
             compute = self.compute_of(host)
-            if compute and CHILD_PREFIX + host not in children:
-                self.placement.ensure_child(host)
-            if compute not in leased and not (compute in pool["hosts"] and host in mirrored):
-                self.set_member(pool, host, True)
+            try:
+                if compute and CHILD_PREFIX + host not in children:
+                    self.placement.ensure_child(host)
+                if compute not in leased and not (compute in pool["hosts"] and host in mirrored):
+                    self.set_member(pool, host, True)
+            except Refusal:
+                refused.append(host)
         for host in retired:
             if self.compute_of(host) in pool["hosts"] or host in mirrored:
                 self.set_member(pool, host, False)
@@ -107,3 +112,5 @@ class Site:
                 self.placement.send(
                     "DELETE", f"/resource_providers/{child['uuid']}", unless=[404, 409]
                 )
+        if refused:
+            raise DriverError(f"{len(refused)} hosts, such as {refused[0]}, could not be isolated")

@@ -39,6 +39,7 @@ class AvailabilityQuery(Input):
     start_date = Date("Now unless given; it may be in the past.")
     end_date = Date("A week after the start unless given.")
     resource_properties = Filter("Count only the hosts that match.")
+    most_spans = Count("Past about this many, give the least that is free in equal steps.", least=1)
 
 
 class Span(Schema):

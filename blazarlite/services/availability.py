@@ -5,7 +5,7 @@ from typing import Any
 
 from blazarlite.dates import date_text
 from blazarlite.planner import filters
-from blazarlite.planner.availability import free_over_time
+from blazarlite.planner.availability import Coarseness, free_over_time
 from blazarlite.planner.usage import Holds
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
@@ -20,10 +20,11 @@ def list_availability(context: Context, caller: Caller, query: Mapping[str, Any]
     with context.database.read() as tx:
         start, end = query_window(query, tx.now)
         holds = _holds(tx, start, end)
+        coarseness = Coarseness(most, tx.now) if (most := query.get("most_spans")) else None
         fleet, hidden = tx.fleet, caller.hidden(tx.private_keys)
     chosen = filters.parse(query.get("resource_properties", ""))
     hosts = fleet.usable & fleet.matching(chosen, hidden)
-    spans = list(free_over_time(fleet, holds, hosts, start, end))
+    spans = list(free_over_time(fleet, holds, hosts, start, end, coarseness))
     # Each date ends one span and begins the next, and writing it is most of the work.
     dates = [date_text(start), *(date_text(until) for _, until, _ in spans)]
     return [

@@ -185,3 +185,17 @@ def test_bad_queries_are_refused(member):
         ("resource_properties", "["),
     ):
         refused(ask(member, **{field: value}), 400, field)
+
+
+def test_availability_in_steps_gives_the_least_of_each_and_now_exactly(admin):
+    add_hosts(admin, 1)
+    for start, end, vcpus in (("09:10", "09:20", 3), ("10:30", "10:40", 5), ("11:50", "12:10", 1)):
+        book(admin, start, end, instance(vcpus=vcpus))
+    path = f"/v1/availability?start_date={at('09:00')}&end_date={at('13:00')}&most_spans="
+
+    def spans(most):
+        listed = ok(admin.get(f"{path}{most}"))["availability"]
+        return [(each["start_date"][11:16], each["free"]["vcpus"]) for each in listed]
+
+    assert spans(4) == [("09:00", 8), ("09:10", 5), ("10:00", 3), ("11:00", 7)]
+    assert len(spans(7)) == 7

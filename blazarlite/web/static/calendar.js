@@ -13,6 +13,8 @@ import { byId, el, empty, show } from "./dom.js";
 import { toApi, zone } from "./time.js";
 
 const PAGE_SIZE = 50;
+/** About one for each pixel. */
+const MOST_SPANS = 1000;
 const REFRESH_MS = 30_000;
 
 const all = (selector) => document.querySelectorAll(selector);
@@ -53,7 +55,7 @@ async function load(state, period) {
   try {
     const [{ calendar }, { availability }] = await Promise.all([
       get("/calendar", { ...query, name, holding, ...paging }),
-      get("/availability", query),
+      get("/availability", { ...query, most_spans: MOST_SPANS }),
     ]);
     if (turn !== loads) return;
     const lastPage = Math.max(1, Math.ceil(calendar.total / PAGE_SIZE));

@@ -83,6 +83,8 @@ def main():
             program = install(source, scratch / f"{name}-venv")
             user = as_a_new_user(scratch / f"{name}-home")
             subprocess.run([program, "demo"], check=True, timeout=DEMO_SECONDS, **user)
+            manifests = [program, "kubernetes", "manifests"]
+            subprocess.run(manifests, check=True, stdout=subprocess.DEVNULL, **user)
             try_serving(program, user)
     print("Both installs ran the demo and served a booking.")
 

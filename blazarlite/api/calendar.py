@@ -91,6 +91,6 @@ def show_calendar(query: dict[str, Any]) -> Response:
     """Show a page of hosts, and what is on each
 
     Other projects' leases are summed as busy, except for an admin. So are deleted leases, and all
-    but the 100 longest on a host. Past 200 spans, busy and fullness give the peak of equal steps.
+    but the 50 longest on a host. Past 200 spans, busy and fullness give the peak of equal steps.
     """
     return reply(calendar=calendar.show_calendar(context(), caller(), query))

@@ -60,8 +60,13 @@ def test_windows_overlap_and_each_is_called_off_alone(box, admin):
     book(admin, "10:00", "11:00")
     no_room(try_book(admin, "11:00", "11:30"))
     run_to(box, "12:00")
+    begun, longer = close(admin, "now", "12:30", h1), close(admin, "12:10", "13:00", h1)
     call_off(admin, second)
-    book(admin, "12:00", "13:00")
+    run_to(box, "12:30")
+    call_off(admin, begun)
+    assert box.check() == []
+    call_off(admin, longer)
+    book(admin, "now", "13:00")
     refused(admin.delete(f"/v1/maintenance/{second['maintenance']['id']}"), 404)
 
 

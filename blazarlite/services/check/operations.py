@@ -24,7 +24,9 @@ def maintenance_breaches(rows: Rows) -> Iterator[str]:
         start = max(window.start_at, rows.now)
         for host in (rows.hosts[each] for each in window.host_ids if each in rows.hosts):
             own = closures.get(host.id, [])
-            justified |= {c.id for c in own if window.start_at <= c.start_at < window.end_at}
+            # One that has begun may go on for another window than the one that it began for.
+            moments = [(c.id, at) for c in own for at in (c.start_at, max(c.start_at, rows.now))]
+            justified |= {key for key, at in moments if window.start_at <= at < window.end_at}
             is_closed = any(
                 c.whole and c.start_at <= start and window.end_at <= c.end_at for c in own
             )

@@ -10,7 +10,7 @@ from blazarlite.services.admission import Admit, NoRoom, Request
 from blazarlite.services.affected import Outcome
 from blazarlite.services.closures import close_hosts
 from blazarlite.services.demands import present_demand, with_tagged_hosts
-from blazarlite.services.gaps import even_out, fill_gaps, open_move
+from blazarlite.services.gaps import even_out, fill_gaps, move_under_way
 from blazarlite.services.healing import Before, flag_moved, flag_shortage, unfinished
 from blazarlite.services.holding import give_up, hold, stage, take_over
 from blazarlite.services.journal import Happening, note_slots
@@ -109,7 +109,7 @@ def _cut(tx: Writing, reservation: Reservation, window: Maintenance, hosts: set[
             if each.host_id in hosts and each.start_at < window.end_at and each.kind == kind
         ]
 
-    move = reservation.move_targets(tx.now) and open_move(tx, reservation)
+    move = move_under_way(tx, reservation)
     if move and in_window(Kind.MOVE):
         revert(tx, move, reservation, "The target is to go into maintenance.")
     stage(tx, reservation)

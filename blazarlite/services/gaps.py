@@ -43,7 +43,7 @@ def slots_ahead(reservation: Reservation, now: int) -> Slots:
 
 def placements(tx: Reading, reservation: Reservation) -> Iterator[Slots]:
     """All that its rules must allow: at each turning point, and with its move confirmed."""
-    move = reservation.move_targets(tx.now) and open_move(tx, reservation)
+    move = move_under_way(tx, reservation)
     for moment in reservation.turning_points(tx.now):
         yield reservation.slots_at(moment)
         if move:
@@ -137,9 +137,14 @@ def _fill(tx: Writing, reservation: Reservation, gap: Gap, target: int) -> bool:
 def new_slots_demand(tx: Reading, reservation: Reservation, gap: Gap) -> Demand:
     """Nothing new lands on the host that an open move is to empty."""
     demand = gap_demand(tx, reservation, gap)
-    if move := reservation.move_targets(tx.now) and open_move(tx, reservation):
+    if move := move_under_way(tx, reservation):
         return replace(demand, barred={**demand.barred, "source": frozenset([move.from_host_id])})
     return demand
+
+
+def move_under_way(tx: Reading, reservation: Reservation) -> Move | None:
+    """Its open move, unless that has lapsed. Without a target held, nothing is asked."""
+    return open_move(tx, reservation) if reservation.move_targets(tx.now) else None
 
 
 def open_move(tx: Reading, reservation: Reservation) -> Move | None:

@@ -15,7 +15,7 @@ from blazarlite.planner.usage import FOREVER
 from blazarlite.services.aggregates import bindings_on
 from blazarlite.services.closures import close_hosts
 from blazarlite.services.demands import present_demand, with_tagged_hosts
-from blazarlite.services.gaps import counts, fill_gaps, open_move, slots_ahead
+from blazarlite.services.gaps import counts, fill_gaps, move_under_way, slots_ahead
 from blazarlite.services.holding import give_up, hold, usage_without, wake, working_slots
 from blazarlite.services.journal import Happening, note_host, note_slots
 from blazarlite.services.move_closing import close_if_lost
@@ -198,7 +198,7 @@ def _lost_hosts(tx: Writing, settings: Settings, reservation: Reservation) -> se
         if binding.confirmed and binding.state != BindingState.RELEASING
     }
     may_wait = not settings.leases.heal_active
-    move = may_wait and reservation.move_targets(tx.now) and open_move(tx, reservation)
+    move = may_wait and move_under_way(tx, reservation)
     moving = (move.from_host_id, move.to_host_id) if move else ()
     lost = set()
     for host_id in {each.host_id for each in reservation.live_allocations(tx.now)}:

@@ -12,7 +12,7 @@ from blazarlite.planner.constraints import Constraints, constraints_of
 from blazarlite.services import move_closing
 from blazarlite.services.aggregates import bindings_on
 from blazarlite.services.demands import present_demand
-from blazarlite.services.gaps import open_move, placements
+from blazarlite.services.gaps import move_under_way, placements
 from blazarlite.services.healing import Before, holders_of, mend
 from blazarlite.services.holding import give_up, hold_during, wake
 from blazarlite.store.models import Allocation, Binding, BindingState, Kind, Reservation
@@ -108,7 +108,7 @@ def _excess(
 def _take(tx: Writing, reservation: Reservation, losses: Losses) -> None:
     """A move has as many slots on both sides, so it is closed instead. Ask again after that."""
     host_ids = {each.host_id for each in losses}
-    move = reservation.move_targets(tx.now) and open_move(tx, reservation)
+    move = move_under_way(tx, reservation)
     if move and move.to_host_id in host_ids:
         move_closing.revert(tx, move, reservation, "The target no longer fits or matches.")
     elif move and move.from_host_id in host_ids:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from blazarlite.planner.diff import Diff
-from blazarlite.services.gaps import even_out, open_move
+from blazarlite.services.gaps import even_out, move_under_way, open_move
 from blazarlite.services.holding import give_up, take_over, wake
 from blazarlite.services.journal import Happening, note_slots
 from blazarlite.store.models import Kind, Move, MoveStatus, Reservation
@@ -28,7 +28,7 @@ def revert(tx: Writing, move: Move, reservation: Reservation, verdict: str | Non
 
 def close_if_lost(tx: Writing, reservation: Reservation, lost: Collection[int]) -> None:
     """`lost` are the failed hosts on which the reservation cannot stay."""
-    if move := reservation.move_targets(tx.now) and open_move(tx, reservation):
+    if move := move_under_way(tx, reservation):
         if move.to_host_id in lost:
             revert(tx, move, reservation, "The target failed.")
         elif move.from_host_id in lost:

@@ -67,7 +67,7 @@ def _keystone(settings: Settings) -> Identify | None:
         return None
     if not (find_spec("keystonemiddleware") and find_spec("openstack")):
         raise InvalidSettings('Keystone tokens need the extra: install "blazarlite[openstack]".')
-    from blazarlite.services.keystone import Keystone
+    from blazarlite.services.identity.keystone import Keystone
 
     return Keystone(settings.keystone).identify
 

@@ -9,13 +9,14 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from blazarlite.errors import ServiceUnavailable
-from blazarlite.services import backlog, deliveries, lifecycle
 from blazarlite.services.context import Context
-from blazarlite.services.drift import repair_if_due
-from blazarlite.services.health import poll_if_due
-from blazarlite.services.ledger import refill_if_due
-from blazarlite.services.rearranging import rearrange_for_owed
-from blazarlite.services.steps import Job
+from blazarlite.services.hosts.health import poll_if_due
+from blazarlite.services.ledger.transaction import refill_if_due
+from blazarlite.services.lifecycle import claims
+from blazarlite.services.lifecycle.drift import repair_if_due
+from blazarlite.services.lifecycle.steps import Job
+from blazarlite.services.notifications import backlog, deliveries
+from blazarlite.services.planning.rearranging import rearrange_for_owed
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +36,8 @@ def tick_inline(context: Context) -> None:
 
     def run_leases() -> None:
         jobs: list[Job] = []
-        while jobs or lifecycle.has_due_leases(context, retries=True):
-            jobs = lifecycle.record_and_claim(context, jobs, BATCH, retries=True)
+        while jobs or claims.has_due_leases(context, retries=True):
+            jobs = claims.record_and_claim(context, jobs, BATCH, retries=True)
             for job in jobs:
                 job.run(context.driver, lambda: False)
 
@@ -100,7 +101,7 @@ class Scheduler:
             run.abandon()
         _wait_for(self._running, 1)
         if finished := [run.job for run in self._running if not run.is_alive()]:
-            _Chore(lambda: lifecycle.record_and_claim(self._context, finished, 0, False)).run()
+            _Chore(lambda: claims.record_and_claim(self._context, finished, 0, False)).run()
 
     def _run_leases(self) -> None:
         while not self._stopping.is_set():
@@ -109,10 +110,10 @@ class Scheduler:
             busy = [run for run in self._running if run not in finished]
             limit = min(BATCH, MAX_RUNNING - len(busy))
             retries = sum(run.job.is_retry for run in busy) < MAX_RUNNING_RETRIES
-            if not finished and not (limit and lifecycle.has_due_leases(self._context, retries)):
+            if not finished and not (limit and claims.has_due_leases(self._context, retries)):
                 return
             asked_at = time.monotonic()
-            jobs = lifecycle.record_and_claim(
+            jobs = claims.record_and_claim(
                 self._context, [run.job for run in finished], limit, retries
             )
             started = [_Run(self._context, job, asked_at) for job in jobs]
@@ -124,7 +125,7 @@ class Scheduler:
         if asked_at - self._renewed_at < _RENEW_SECONDS:
             return
         if old := [run for run in self._running if asked_at - run.claimed_at >= 1]:
-            to_stop = {job.claim for job in lifecycle.renew(self._context, [r.job for r in old])}
+            to_stop = {job.claim for job in claims.renew(self._context, [r.job for r in old])}
             for run in old:
                 run.claimed_at = asked_at
                 if run.job.claim in to_stop:
@@ -154,7 +155,7 @@ class _Run(threading.Thread):
         self.cancel()
 
     def _must_stop(self) -> bool:
-        if time.monotonic() - self.claimed_at > lifecycle.CLAIM_SECONDS - _CLAIM_MARGIN_SECONDS:
+        if time.monotonic() - self.claimed_at > claims.CLAIM_SECONDS - _CLAIM_MARGIN_SECONDS:
             self.abandon()
         return self._is_cancelled
 

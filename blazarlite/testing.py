@@ -17,7 +17,7 @@ from blazarlite.dates import parse_when
 from blazarlite.drivers import Driver
 from blazarlite.scheduler import tick_inline
 from blazarlite.services.check import find_breaches
-from blazarlite.services.tokens import create_token
+from blazarlite.services.identity.tokens import create_token
 
 __all__ = ["Sandbox"]
 

@@ -80,7 +80,7 @@ class Server:
 
     def create_token(self, role="admin", project="admin", user="admin"):
         from blazarlite.app import open_context
-        from blazarlite.services.tokens import create_token
+        from blazarlite.services.identity.tokens import create_token
 
         context = open_context(Settings(database=self.database))
         try:

@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTo
 
 from blazarlite.api.routing import reply
 from blazarlite.errors import BlazarliteError, CloudUnavailable, ServiceUnavailable, Unauthorized
-from blazarlite.services.affected import Outcome
+from blazarlite.services.maintenance.affected import Outcome
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from marshmallow import Schema, ValidationError, fields, pre_load
 
 from blazarlite.dates import When, parse_when
 from blazarlite.planner import filters
-from blazarlite.services.lease_dates import EARLIEST
+from blazarlite.services.leases.dates import EARLIEST
 from blazarlite.services.limits import (
     MAX_NAME,
     MAX_NUMBER,

@@ -4,8 +4,8 @@ from flask import Response
 from marshmallow import Schema, fields, validate
 
 from blazarlite.api.routing import Blueprint, caller, context, reply
-from blazarlite.services import history
-from blazarlite.services.happenings import Happening
+from blazarlite.services.leases import history
+from blazarlite.services.ledger.happenings import Happening
 
 routes = Blueprint("History", "/v1/leases", "What has happened to a lease.")
 

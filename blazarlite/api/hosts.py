@@ -7,14 +7,7 @@ from flask import Response, request
 from blazarlite.api import host_schemas as schemas
 from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.routing import Blueprint, before, caller, context, for_admins, reply
-from blazarlite.services import (
-    aggregates,
-    discovery,
-    host_failures,
-    host_queries,
-    hosts,
-    properties,
-)
+from blazarlite.services.hosts import aggregates, discovery, editing, failures, properties, queries
 
 MAX_BULK_BYTES = 32 * 2**20
 
@@ -32,7 +25,7 @@ def _allow_bulk_body() -> None:
 @routes.response(200, schemas.HostsReply)
 def list_hosts(query: Fields) -> Response:
     """List hosts"""
-    return reply(hosts=host_queries.list_hosts(context(), caller(), query))
+    return reply(hosts=queries.list_hosts(context(), caller(), query))
 
 
 @routes.post("/os-hosts")
@@ -44,7 +37,7 @@ def create_host(fields: Fields) -> Response:
 
     With a cloud driver its name is enough: 404 if the cloud has no such host.
     """
-    return reply(201, host=hosts.create_host(context(), fields))
+    return reply(201, host=editing.create_host(context(), fields))
 
 
 @routes.post("/os-hosts/bulk")
@@ -57,7 +50,7 @@ def import_hosts(fields: Fields) -> Response:
 
     By name, all or nothing.
     """
-    return reply(**hosts.import_hosts(context(), fields["hosts"]))
+    return reply(**editing.import_hosts(context(), fields["hosts"]))
 
 
 @routes.post("/os-hosts/discover")
@@ -78,7 +71,7 @@ def discover_hosts(fields: Fields, query: Fields) -> Response:
 @routes.response(200, schemas.HostReply)
 def get_host(host_id: str) -> Response:
     """Show a host"""
-    return reply(host=host_queries.get_host(context(), caller(), host_id))
+    return reply(host=queries.get_host(context(), caller(), host_id))
 
 
 @routes.put("/os-hosts/<host_id>")
@@ -91,7 +84,7 @@ def update_host(fields: Fields, host_id: str) -> Response:
     409 if it would no longer fit or match a booking that holds it, and 400 for a change of
     what a cloud owns.
     """
-    return reply(host=hosts.update_host(context(), host_id, fields))
+    return reply(host=editing.update_host(context(), host_id, fields))
 
 
 @routes.delete("/os-hosts/<host_id>")
@@ -102,7 +95,7 @@ def delete_host(host_id: str) -> Response:
 
     409 while an unfinished lease holds it.
     """
-    hosts.delete_host(context(), host_id)
+    editing.delete_host(context(), host_id)
     return Response(status=204)
 
 
@@ -117,7 +110,7 @@ def fail_host(fields: Fields, query: Fields, host_id: str) -> Response:
     Its reservations move to other hosts, active ones first. Safe to repeat.
     """
     reason, dry_run = fields.get("reason"), query["dry_run"]
-    return reply(**host_failures.fail_host(context(), caller(), host_id, reason, dry_run))
+    return reply(**failures.fail_host(context(), caller(), host_id, reason, dry_run))
 
 
 @routes.post("/os-hosts/<host_id>/recover")
@@ -129,7 +122,7 @@ def recover_host(query: Fields, host_id: str) -> Response:
 
     Slots that are owed are refilled. Safe to repeat.
     """
-    return reply(**host_failures.recover_host(context(), caller(), host_id, query["dry_run"]))
+    return reply(**failures.recover_host(context(), caller(), host_id, query["dry_run"]))
 
 
 @routes.get("/os-hosts/allocations")
@@ -137,7 +130,7 @@ def recover_host(query: Fields, host_id: str) -> Response:
 @routes.response(200, schemas.AllocationsReply)
 def list_allocations(query: Fields) -> Response:
     """List what is booked on every host"""
-    return reply(allocations=host_queries.list_allocations(context(), caller(), query))
+    return reply(allocations=queries.list_allocations(context(), caller(), query))
 
 
 @routes.get("/os-hosts/<host_id>/allocation")
@@ -145,7 +138,7 @@ def list_allocations(query: Fields) -> Response:
 @routes.response(200, schemas.AllocationReply)
 def get_allocation(query: Fields, host_id: str) -> Response:
     """Show what is booked on one host"""
-    [allocation] = host_queries.list_allocations(context(), caller(), query, host_id)
+    [allocation] = queries.list_allocations(context(), caller(), query, host_id)
     return reply(allocation=allocation)
 
 

@@ -19,7 +19,7 @@ def export_leases(query: dict[str, Any]) -> Response:
     One event for each lease that the list would show.
     """
     # On first use, as the icalendar library would slow every start.
-    from blazarlite.services import calendar_export
+    from blazarlite.services.reports import calendar_export
 
     response = Response(
         calendar_export.export_leases(context(), caller(), query), mimetype="text/calendar"

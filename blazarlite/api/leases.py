@@ -8,8 +8,8 @@ from flask import Response, request
 from blazarlite.api import lease_schemas as schemas
 from blazarlite.api.routing import Blueprint, caller, context, for_writers, header_text, reply
 from blazarlite.errors import InvalidInput
-from blazarlite.services import booking, lease_queries, leases, pod_specs
-from blazarlite.services.preconditions import Idempotency, digest
+from blazarlite.services.leases import booking, pod_specs, queries, updating
+from blazarlite.services.leases.preconditions import Idempotency, digest
 
 routes = Blueprint("Leases", "/v1/leases", "Capacity booked for a window of time.")
 
@@ -49,7 +49,7 @@ def list_leases(query: dict[str, Any]) -> Response:
 
     Oldest first: every project's for an admin, and otherwise the caller's project's.
     """
-    return reply(leases=lease_queries.list_leases(context(), caller(), query))
+    return reply(leases=queries.list_leases(context(), caller(), query))
 
 
 @routes.post("")
@@ -72,7 +72,7 @@ def create_lease(fields: dict[str, Any], query: dict[str, Any]) -> Response:
 @routes.response(200, schemas.LeaseReply)
 def get_lease(lease_id: str) -> Response:
     """Show a lease"""
-    return _lease_reply(lease_queries.get_lease(context(), caller(), lease_id))
+    return _lease_reply(queries.get_lease(context(), caller(), lease_id))
 
 
 @routes.get("/<lease_id>/pod-specs")
@@ -98,7 +98,7 @@ def update_lease(fields: dict[str, Any], query: dict[str, Any], lease_id: str) -
     An ended one may be renamed.
     """
     return _lease_reply(
-        leases.update_lease(context(), caller(), lease_id, fields, _etags(), query["dry_run"])
+        updating.update_lease(context(), caller(), lease_id, fields, _etags(), query["dry_run"])
     )
 
 
@@ -111,5 +111,5 @@ def delete_lease(lease_id: str) -> Response:
 
     Its capacity is free at once, and what is bound is released.
     """
-    leases.delete_lease(context(), caller(), lease_id, _etags())
+    updating.delete_lease(context(), caller(), lease_id, _etags())
     return Response(status=204)

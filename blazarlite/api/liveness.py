@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 
 from blazarlite.api.routing import context, reply
-from blazarlite.services.ledger import present_time
+from blazarlite.services.ledger.transaction import present_time
 
 routes = Blueprint("liveness", __name__)
 

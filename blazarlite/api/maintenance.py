@@ -9,8 +9,8 @@ from blazarlite.api.errors import Affected
 from blazarlite.api.fields import Count, Date, Filter, Flag, Input, Items, Text
 from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
-from blazarlite.services import maintenance
 from blazarlite.services.limits import MAX_SLOTS
+from blazarlite.services.maintenance import windows
 
 routes = Blueprint("Maintenance", "/v1/maintenance", "Windows in which hosts take no bookings.")
 
@@ -61,7 +61,7 @@ class MaintenanceListReply(Schema):
 @routes.response(200, MaintenanceListReply)
 def list_maintenance(query: dict[str, Any]) -> Response:
     """List the windows that are not over, by start"""
-    return reply(maintenance=maintenance.list_maintenance(context(), query["all"]))
+    return reply(maintenance=windows.list_maintenance(context(), query["all"]))
 
 
 @routes.post("")
@@ -76,7 +76,7 @@ def create_maintenance(window: dict[str, Any], query: dict[str, Any]) -> Respons
     force replaces their slots from the window's start.
     """
     dry_run = query["dry_run"] or window["dry_run"]
-    return reply(201, **maintenance.create_maintenance(context(), caller(), window, dry_run))
+    return reply(201, **windows.create_maintenance(context(), caller(), window, dry_run))
 
 
 @routes.get("/<maintenance_id>")
@@ -84,7 +84,7 @@ def create_maintenance(window: dict[str, Any], query: dict[str, Any]) -> Respons
 @routes.response(200, MaintenanceReply)
 def get_maintenance(maintenance_id: str) -> Response:
     """Show a window"""
-    return reply(maintenance=maintenance.get_maintenance(context(), maintenance_id))
+    return reply(maintenance=windows.get_maintenance(context(), maintenance_id))
 
 
 @routes.delete("/<maintenance_id>")
@@ -92,5 +92,5 @@ def get_maintenance(maintenance_id: str) -> Response:
 @routes.response(204)
 def delete_maintenance(maintenance_id: str) -> Response:
     """Call a window off, or end it early"""
-    maintenance.delete_maintenance(context(), caller(), maintenance_id)
+    windows.delete_maintenance(context(), caller(), maintenance_id)
     return Response(status=204)

@@ -8,7 +8,7 @@ from marshmallow import Schema, fields, validate
 from blazarlite.api.fields import Count, Input, Text
 from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
-from blazarlite.services import moves
+from blazarlite.services.maintenance import moves
 from blazarlite.store.models import MoveStatus
 
 routes = Blueprint("Moves", "/v1/moves", "Shifting a reservation's slots to another host.")

@@ -4,7 +4,7 @@ from flask import Response
 from marshmallow import Schema, fields
 
 from blazarlite.api.routing import Blueprint, context, for_admins, reply
-from blazarlite.services import backlog
+from blazarlite.services.notifications import backlog
 
 routes = Blueprint("Notifications", "/v1/notifications", "Webhooks and e-mail. For admins.")
 

@@ -8,8 +8,9 @@ from marshmallow import Schema, fields
 from blazarlite.api.fields import Count, Date, Filter, Input, Items
 from blazarlite.api.lease_schemas import NewReservation
 from blazarlite.api.routing import Blueprint, caller, context, reply
-from blazarlite.services import availability, offers
 from blazarlite.services.limits import MAX_OFFERS, MAX_RESERVATIONS
+from blazarlite.services.planning import offers
+from blazarlite.services.reports import availability
 
 routes = Blueprint("Planning", "/v1", "When and where there is room. Any role may ask.")
 

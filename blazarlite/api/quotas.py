@@ -9,7 +9,7 @@ from blazarlite.api.fields import Count, Input, Resources, Text
 from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
 from blazarlite.planner.periods import Period
 from blazarlite.planner.resources import SIZES, TENANCY
-from blazarlite.services import quotas
+from blazarlite.services.quotas import editing
 
 routes = Blueprint("Quotas", "/v1/quotas", "How much a project and each of its users may book.")
 
@@ -81,7 +81,7 @@ class QuotasReply(Schema):
 @routes.response(200, QuotasReply)
 def list_quotas() -> Response:
     """List the quotas that are set"""
-    return reply(quotas=quotas.list_quotas(context()))
+    return reply(quotas=editing.list_quotas(context()))
 
 
 @routes.get("/<path:project_id>")
@@ -91,7 +91,7 @@ def get_quota(project_id: str) -> Response:
 
     A member or a reader may ask for its own project.
     """
-    return reply(quota=quotas.get_quota(context(), caller(), project_id))
+    return reply(quota=editing.get_quota(context(), caller(), project_id))
 
 
 @routes.put("/<path:project_id>")
@@ -103,7 +103,7 @@ def set_quota(limits: dict[str, Any], project_id: str) -> Response:
 
     What is left out has no limit. `_default` stands for every project without a quota.
     """
-    return reply(quota=quotas.set_quota(context(), project_id, limits))
+    return reply(quota=editing.set_quota(context(), project_id, limits))
 
 
 @routes.delete("/<path:project_id>")
@@ -114,5 +114,5 @@ def delete_quota(project_id: str) -> Response:
 
     `_default` then applies to it, if that is set.
     """
-    quotas.delete_quota(context(), project_id)
+    editing.delete_quota(context(), project_id)
     return Response(status=204)

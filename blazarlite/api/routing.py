@@ -16,8 +16,8 @@ from blazarlite.api.credentials import presented_token
 from blazarlite.errors import Forbidden, InvalidInput
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
+from blazarlite.services.identity.tokens import authenticate, is_own
 from blazarlite.services.limits import one_line, text_problem
-from blazarlite.services.tokens import authenticate, is_own
 
 Route = Callable[..., Response]
 Decorator = Callable[..., Callable[[Route], Route]]

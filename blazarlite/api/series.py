@@ -8,7 +8,7 @@ from blazarlite.api import series_schemas as schemas
 from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.leases import IDEMPOTENCY_KEY, idempotency
 from blazarlite.api.routing import Blueprint, caller, context, for_writers, reply
-from blazarlite.services import series, series_queries
+from blazarlite.services.series import booking, queries
 
 routes = Blueprint("Series", "/v1/series", "Leases that repeat.")
 
@@ -21,7 +21,7 @@ def list_series(query: dict[str, Any]) -> Response:
 
     Oldest first: every project's for an admin, and otherwise the caller's project's.
     """
-    return reply(series=series_queries.list_series(context(), caller(), query))
+    return reply(series=queries.list_series(context(), caller(), query))
 
 
 @routes.post("")
@@ -35,7 +35,7 @@ def create_series(fields: dict[str, Any], query: dict[str, Any]) -> Response:
 
     Each occurrence becomes a lease. A refusal names the occurrence, and nothing is booked.
     """
-    made = series.create_series(context(), caller(), fields, idempotency(), query["dry_run"])
+    made = booking.create_series(context(), caller(), fields, idempotency(), query["dry_run"])
     return reply(201, series=made)
 
 
@@ -43,7 +43,7 @@ def create_series(fields: dict[str, Any], query: dict[str, Any]) -> Response:
 @routes.response(200, schemas.SeriesReply)
 def get_series(series_id: str) -> Response:
     """Show a series"""
-    return reply(series=series_queries.get_series(context(), caller(), series_id))
+    return reply(series=queries.get_series(context(), caller(), series_id))
 
 
 @routes.delete("/<series_id>")
@@ -54,5 +54,5 @@ def delete_series(series_id: str) -> Response:
 
     Its leases that have not started are deleted. The others stay.
     """
-    series.delete_series(context(), caller(), series_id)
+    booking.delete_series(context(), caller(), series_id)
     return Response(status=204)

@@ -10,8 +10,8 @@ from blazarlite.api.errors import Occurrence
 from blazarlite.api.fields import Count, Date, Input, Items, Text
 from blazarlite.api.lease_schemas import Lease, LeaseFields, NewLease, NewReservation
 from blazarlite.services.limits import MAX_OCCURRENCES, MAX_RESERVATIONS, MAX_RULE_TEXT
-from blazarlite.services.rrules import parse_rule
-from blazarlite.services.series import OnConflict
+from blazarlite.services.series.booking import OnConflict
+from blazarlite.services.series.rrules import parse_rule
 
 _ON_CONFLICT = validate.OneOf([each.value for each in OnConflict], error="must be refuse or skip")
 

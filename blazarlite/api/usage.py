@@ -11,7 +11,7 @@ from marshmallow import Schema, fields, validate
 from blazarlite.api.fields import Date, Input, Text
 from blazarlite.api.routing import Blueprint, caller, context, reply
 from blazarlite.dates import date_text
-from blazarlite.services.usage import GROUPINGS, Report, report_usage
+from blazarlite.services.reports.usage import GROUPINGS, Report, report_usage
 
 routes = Blueprint("Usage", "/v1/usage", "What was booked, in resource-hours.")
 

@@ -13,7 +13,12 @@ from blazarlite.errors import Unauthorized
 from blazarlite.logs import configure_logging
 from blazarlite.services.caller import Role
 from blazarlite.services.context import Context
-from blazarlite.services.tokens import authenticate_own, create_token, list_tokens, revoke_token
+from blazarlite.services.identity.tokens import (
+    authenticate_own,
+    create_token,
+    list_tokens,
+    revoke_token,
+)
 
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

@@ -104,7 +104,7 @@ def token_create(
     fields |= expires or {}
     if settings := _local_settings(**where):
         from blazarlite.dates import parse_when
-        from blazarlite.services.tokens import issue_token
+        from blazarlite.services.identity.tokens import issue_token
 
         if "expires_at" in fields:
             fields["expires_at"] = parse_when(fields["expires_at"])
@@ -120,7 +120,7 @@ def token_create(
 def token_list(as_json: bool, **where: Any) -> None:
     """List the tokens, without their secrets."""
     if settings := _local_settings(**where):
-        from blazarlite.services.tokens import list_tokens
+        from blazarlite.services.identity.tokens import list_tokens
 
         with _open(settings) as context:
             tokens = list_tokens(context)
@@ -145,7 +145,7 @@ def token_list(as_json: bool, **where: Any) -> None:
 def token_revoke(reference: str, **where: Any) -> None:
     """Revoke a token, given its id or, without --remote, the token itself."""
     if settings := _local_settings(**where):
-        from blazarlite.services.tokens import revoke_token
+        from blazarlite.services.identity.tokens import revoke_token
 
         with open_existing(settings) as context:
             revoke_token(context, reference)

@@ -8,8 +8,8 @@ from flask import Blueprint, Response, g, make_response, redirect, render_templa
 from blazarlite.api.credentials import COOKIE, require_same_origin
 from blazarlite.api.routing import context
 from blazarlite.errors import CloudUnavailable, Forbidden, Unauthorized
-from blazarlite.services.ledger import present_time
-from blazarlite.services.tokens import authenticate
+from blazarlite.services.identity.tokens import authenticate
+from blazarlite.services.ledger.transaction import present_time
 
 routes = Blueprint(
     "web", __name__, url_prefix="/ui", template_folder="templates", static_folder="static"

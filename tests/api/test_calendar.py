@@ -2,7 +2,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from blazarlite.services import calendar_rows
+from blazarlite.services.reports import calendar_rows
 from tests.operating import call_off, close, move
 from tests.support import (
     add_host,

@@ -143,8 +143,8 @@ def test_a_system_admin_runs_the_fleet_and_a_member_books_it(box, keystone):
 
 def test_the_cache_is_bounded_in_time_and_size(box, keystone, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr("blazarlite.services.keystone.time", clock)
-    monkeypatch.setattr("blazarlite.services.keystone.MAX_REMEMBERED", 2)
+    monkeypatch.setattr("blazarlite.services.identity.keystone.time", clock)
+    monkeypatch.setattr("blazarlite.services.identity.keystone.MAX_REMEMBERED", 2)
     first, second, third = (keystone.issue("member") for _ in range(3))
     for secret in (first, first, second, third, second, first):
         ok(whoami(box, secret))

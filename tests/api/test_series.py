@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select
 
-from blazarlite.services import series as series_service
+from blazarlite.services.series import booking as series_service
 from blazarlite.store.database import Database
 from blazarlite.store.models import HistoryEntry
 from tests.support import (

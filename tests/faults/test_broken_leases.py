@@ -5,7 +5,6 @@ from contextlib import closing, contextmanager
 import pytest
 from sqlalchemy import text
 
-from blazarlite.services import lifecycle
 from blazarlite.store.database import Database
 from tests.faults import harness
 from tests.support import add_hosts, book, run_to, show, status
@@ -35,7 +34,7 @@ def leases(admin):
 def test_a_lease_that_raises_is_set_aside_and_tried_again(
     box, admin, driver, leases, stage, monkeypatch, caplog
 ):
-    real = getattr(lifecycle, stage)
+    real = getattr(claims, stage)
 
     def raising(tx, other, lease, *rest):
         result = real(tx, other, lease, *rest)
@@ -44,7 +43,7 @@ def test_a_lease_that_raises_is_set_aside_and_tried_again(
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(lifecycle, stage, raising)
+        patch.setattr(claims, stage, raising)
         run_to(box, "10:00", "10:00:10")
     first, broken, last = (show(admin, lease) for lease in leases)
     assert first["status"] == last["status"] == "ACTIVE" != broken["status"]

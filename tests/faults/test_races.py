@@ -6,7 +6,7 @@ from itertools import cycle
 
 import pytest
 
-from blazarlite.services.preconditions import digest
+from blazarlite.services.leases.preconditions import digest
 from tests.faults.harness import (
     add_hosts,
     aggregates,

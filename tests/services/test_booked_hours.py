@@ -1,4 +1,4 @@
-from blazarlite.services.booked_hours import HOUR, booked_seconds
+from blazarlite.services.quotas.booked_hours import HOUR, booked_seconds
 from tests.support import add_hosts, book, delete, instance, run_to, set_host
 
 

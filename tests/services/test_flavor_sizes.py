@@ -4,7 +4,7 @@ import pytest
 
 from blazarlite.config import Settings, parse_settings
 from blazarlite.errors import InvalidInput, InvalidSettings
-from blazarlite.services.flavors import spec_fields, uncounted
+from blazarlite.services.leases.flavors import spec_fields, uncounted
 from blazarlite.testing import Sandbox
 
 PLAIN = {"vcpus": 4, "memory_mb": 2048, "disk_gb": 10}

@@ -2,7 +2,6 @@
 
 import pytest
 
-from blazarlite.services import lifecycle
 from tests.support import (
     Killed,
     add_host,
@@ -246,7 +245,7 @@ def test_a_change_that_arrives_during_the_bind_is_not_lost(box, admin, driver, c
 
 
 def test_wide_leases_are_claimed_a_few_at_a_time(box, admin, driver, monkeypatch):
-    monkeypatch.setattr(lifecycle, "BATCH_ALLOCATIONS", 4)
+    monkeypatch.setattr(claims, "BATCH_ALLOCATIONS", 4)
     add_hosts(admin, 2)
     leases = [book(admin, "now", "12:00", instance(amount=2, affinity=False)) for _ in range(3)]
     seen = []

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from blazarlite.services import admission
+from blazarlite.services.planning import admission
 from tests.services.test_concurrency import race
 from tests.support import (
     add_host,

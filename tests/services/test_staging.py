@@ -3,7 +3,7 @@
 import pytest
 
 from blazarlite.drivers.protocol import BrokenHosts
-from blazarlite.services import draining
+from blazarlite.services.maintenance import draining
 from tests.operating import close, move, outcomes, stays, try_close
 from tests.support import (
     add_host,

@@ -146,7 +146,7 @@ def test_what_a_killed_process_was_sending_is_sent_again(box, admin, hook, monke
 
     book_named(admin, "a")
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr("blazarlite.services.deliveries.Delivery.record", die)
+        patch.setattr("blazarlite.services.notifications.deliveries.Delivery.record", die)
         box.tick()
     box.restart()
     run_for(box, 1, seconds=9)

@@ -19,7 +19,7 @@ from blazarlite.services.blazar_import.leases import carry_leases
 from blazarlite.services.blazar_import.report import Kind, Outcome, Report, some
 from blazarlite.services.blazar_import.source import Source, SourceHost
 from blazarlite.services.context import Context
-from blazarlite.services.ledger import changing
+from blazarlite.services.ledger.transaction import changing
 from blazarlite.store.models import Host
 
 

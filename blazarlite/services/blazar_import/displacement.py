@@ -7,7 +7,7 @@ from blazarlite.planner.board import Board
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.services.blazar_import.lease_rows import Place
 from blazarlite.services.blazar_import.report import Outcome, some
-from blazarlite.services.demands import present_demand
+from blazarlite.services.planning.demands import present_demand
 from blazarlite.store.models import Reservation
 from blazarlite.store.transaction import Reading
 

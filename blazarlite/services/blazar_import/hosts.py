@@ -12,8 +12,8 @@ from blazarlite.services.blazar_import.records import new_record, records_of, te
 from blazarlite.services.blazar_import.report import CannotCarry, Kind, Outcome, Report, Tell, some
 from blazarlite.services.blazar_import.source import Source, SourceHost
 from blazarlite.services.context import Context
-from blazarlite.services.hosts import import_hosts
-from blazarlite.services.ledger import changing, present_time
+from blazarlite.services.hosts.editing import import_hosts
+from blazarlite.services.ledger.transaction import changing, present_time
 from blazarlite.services.limits import MAX_RESOURCES, text_problem
 from blazarlite.store.facts import host_facts
 from blazarlite.store.models import Host, PrivateProperty

@@ -21,7 +21,7 @@ from blazarlite.services.blazar_import.report import (
 )
 from blazarlite.services.blazar_import.requests import spec_of, with_our_filters
 from blazarlite.services.blazar_import.source import SourceLease, SourceReservation, moment
-from blazarlite.services.flavors import uncounted
+from blazarlite.services.leases.flavors import uncounted
 from blazarlite.services.limits import (
     MAX_AHEAD_SECONDS,
     MAX_NAME,

@@ -9,11 +9,11 @@ from blazarlite.planner.board import Board
 from blazarlite.planner.seating import Seating
 from blazarlite.services.blazar_import.lease_rows import Carried, Place
 from blazarlite.services.blazar_import.requests import admitting
-from blazarlite.services.demands import demand_of
-from blazarlite.services.healing import Before, flag_shortage, holders_of, note_change
-from blazarlite.services.holding import hold, usage_without, wake
-from blazarlite.services.occupancy import Occupancy
-from blazarlite.services.preparing import doubt_preparation
+from blazarlite.services.ledger.healing import Before, flag_shortage, holders_of, note_change
+from blazarlite.services.ledger.holding import hold, usage_without, wake
+from blazarlite.services.lifecycle.occupancy import Occupancy
+from blazarlite.services.lifecycle.preparing import doubt_preparation
+from blazarlite.services.planning.demands import demand_of
 from blazarlite.store.models import Binding, BindingState, Lease, Reservation
 from blazarlite.store.transaction import Writing
 

@@ -15,7 +15,7 @@ from blazarlite.services.blazar_import.filters import only_hosts
 from blazarlite.services.blazar_import.host_rows import is_count
 from blazarlite.services.blazar_import.report import CannotCarry, Outcome, Tell, some
 from blazarlite.services.blazar_import.source import Row, SourceReservation
-from blazarlite.services.flavors import spec_fields
+from blazarlite.services.leases.flavors import spec_fields
 from blazarlite.services.limits import MAX_SLOTS, one_line
 from blazarlite.store.spec import FLAVOR, INSTANCE, WHOLE_HOST, Spec
 

@@ -1,0 +1,1 @@
+"""The fleet: its hosts, their properties and their health."""

@@ -1,0 +1,55 @@
+"""Adding every host of the cloud that is not in the fleet."""
+
+from fnmatch import fnmatchcase
+
+from blazarlite.drivers.cloud import Cloud, FoundHost
+from blazarlite.errors import InvalidInput
+from blazarlite.services import View
+from blazarlite.services.context import Context
+from blazarlite.services.hosts.cloud_hosts import Listing, fleet_ids, keep_now, obstacle_of
+from blazarlite.services.hosts.editing import store_hosts
+from blazarlite.services.ledger.transaction import changing
+from blazarlite.services.limits import MAX_NAME, one_line
+
+
+def discover_hosts(context: Context, pattern: str | None, dry_run: bool) -> View:
+    if not context.cloud:
+        raise InvalidInput(
+            "This server's driver has no cloud in which to discover hosts;"
+            " add or import them with their sizes."
+        )
+    return _add(context, Listing(context.cloud), pattern, dry_run)
+
+
+def adopt_hosts(context: Context, cloud: Cloud) -> None:
+    """For the periodic pass, which takes the ledger's lock only if there is something to add."""
+    listing = Listing(cloud)
+    with context.database.read() as tx:
+        new = listing.hosts.keys() - fleet_ids(tx).keys()
+    if not all(obstacle_of(listing.hosts[name]) for name in new):
+        _add(context, listing, None, dry_run=False)
+
+
+def _add(context: Context, listing: Listing, pattern: str | None, dry_run: bool) -> View:
+    found = [each for _, each in sorted(listing.hosts.items()) if _matches(each, pattern or "*")]
+    with changing(context, dry_run) as tx:
+        present = fleet_ids(tx)
+        obstacles = {each.name: obstacle_of(each) for each in found if each.name not in present}
+        added = [name for name, obstacle in obstacles.items() if not obstacle]
+        store_hosts(tx, context, [("", {"name": name}) for name in added], listing)
+    if not dry_run:
+        keep_now(context, added)
+    return {
+        "added": added,
+        "skipped": [
+            {"name": one_line(name, MAX_NAME), "reason": obstacle}
+            for name, obstacle in obstacles.items()
+            if obstacle
+        ],
+        "present": len(found) - len(obstacles),
+    }
+
+
+def _matches(found: FoundHost, pattern: str) -> bool:
+    names = (found.name, str(found.details.get("service_name", found.name)))
+    return any(fnmatchcase(name, pattern) for name in names)

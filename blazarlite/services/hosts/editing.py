@@ -1,0 +1,207 @@
+"""Adding, changing and deleting hosts."""
+
+from collections.abc import Mapping, Sequence
+from itertools import filterfalse
+from typing import Any
+
+from sqlalchemy import select
+
+from blazarlite.drivers.cloud import FoundHost
+from blazarlite.errors import HostExists, HostInUse, HostNotEligible, InvalidInput
+from blazarlite.planner.constraints import constraints_of
+from blazarlite.planner.resources import SIZES
+from blazarlite.planner.sweep import Sweep
+from blazarlite.planner.usage import FOREVER
+from blazarlite.services import View
+from blazarlite.services.context import Context
+from blazarlite.services.hosts.aggregates import bindings_on
+from blazarlite.services.hosts.cloud_hosts import (
+    Listing,
+    fleet_ids,
+    keep_now,
+    keep_soon,
+    obstacle_of,
+)
+from blazarlite.services.hosts.fields import apply_fields, host_view, new_host
+from blazarlite.services.hosts.following import Following, apply_own_fields
+from blazarlite.services.hosts.queries import find_host
+from blazarlite.services.ledger.closures import close_hosts
+from blazarlite.services.ledger.gaps import placements
+from blazarlite.services.ledger.healing import holders_of
+from blazarlite.services.ledger.holding import wake
+from blazarlite.services.ledger.transaction import changing
+from blazarlite.services.limits import MAX_NAME, MAX_RESOURCES, one_line
+from blazarlite.services.planning.demands import present_demand
+from blazarlite.store.models import Host
+from blazarlite.store.queries import among
+from blazarlite.store.transaction import Writing
+
+Fields = Mapping[str, Any]
+
+
+def create_host(context: Context, fields: Fields) -> View:
+    listing = _ask_cloud(context, [fields])
+    with changing(context) as tx:
+        _require_unused(tx, _name_in_fleet(fleet_ids(tx), listing, fields["name"], ""))
+        [host] = store_hosts(tx, context, [("", fields)], listing)
+        view, name = host_view(host), host.name
+    keep_now(context, [name])
+    return view
+
+
+def import_hosts(context: Context, entries: Sequence[Fields]) -> dict[str, int]:
+    """Create or update by name, all or nothing."""
+    listing = _ask_cloud(context, entries)
+    with changing(context) as tx:
+        placed = [(f"hosts[{index}].", fields) for index, fields in enumerate(entries)]
+        created = [host.name for host in store_hosts(tx, context, placed, listing)]
+    keep_now(context, created)
+    return {"created": len(created), "updated": len(entries) - len(created)}
+
+
+def store_hosts(
+    tx: Writing, context: Context, entries: Sequence[tuple[str, Fields]], listing: Listing | None
+) -> list[Host]:
+    """Each entry with where it is in the request. Returns the hosts that are new."""
+    ids, settings = fleet_ids(tx), context.settings
+    named: dict[str, tuple[str, Fields]] = {}
+    for where, fields in entries:
+        if (name := _name_in_fleet(ids, listing, fields["name"], where)) in named:
+            raise InvalidInput(f"{where}name: {name} is given twice")
+        named[name] = where, {**fields, "name": name}
+    known = [ids[name] for name in named.keys() & ids]
+    present = select(Host).where(among(Host.id, known))
+    existing = {host.name: host for host in tx.session.scalars(present)}
+    following = Following(tx.fleet, settings)
+    created: list[Host] = []
+    changed: list[Host] = []
+    for name, (where, fields) in named.items():
+        if host := existing.get(name):
+            if _apply(context, host, fields, where):
+                changed.append(host)
+            continue
+        host_id = tx.fleet.length + len(created)
+        if listing:
+            found = _eligible(listing.hosts[name], where)
+            host = new_host(host_id, {**found.size, "name": name}, where, tx.now, settings)
+            following.follow(host, found)
+        else:
+            host = new_host(host_id, fields, where, tx.now, settings)
+        _apply(context, host, fields, where)
+        created.append(host)
+    if created or changed:
+        _save(tx, created, changed)
+    if created:
+        keep_soon(tx, context)
+    return created
+
+
+def update_host(context: Context, host_id: str, fields: Fields) -> View:
+    with changing(context) as tx:
+        host = find_host(tx, host_id)
+        if fields.get("name", host.name) != host.name and not context.cloud:
+            _require_unused(tx, fields["name"])
+            if bindings_on(tx, [host.id]):
+                raise HostInUse(f"name: {host.name} is bound under that name; rename it later.")
+        if _apply(context, host, fields, ""):
+            _save(tx, created=[], changed=[host])
+        return host_view(host)
+
+
+def delete_host(context: Context, host_id: str) -> None:
+    with changing(context) as tx:
+        host = find_host(tx, host_id)
+        if holders := holders_of(tx, [host.id]):
+            raise HostInUse(f"Host {host.name} is held by lease {holders[0].lease.uuid}.")
+        for binding in bindings_on(tx, [host.id]):
+            lease = binding.reservation.lease
+            if not host.failures:
+                raise HostInUse(f"Host {host.name} is still being released by lease {lease.uuid}.")
+            # A failed host that is gone for good can never be released.
+            tx.session.delete(binding)
+            wake(tx, lease)
+        host.deleted_at = tx.now
+        tx.hosts_changed([host])
+        close_hosts(tx, [host.id])
+        keep_soon(tx, context)
+        name = host.name
+    keep_now(context, [name])
+
+
+def _ask_cloud(context: Context, entries: Sequence[Fields]) -> Listing | None:
+    """Only about new hosts, so that the others can be changed while the cloud is away."""
+    if not context.cloud:
+        return None
+    with context.database.read() as tx:
+        names = {fields["name"] for fields in entries} - fleet_ids(tx).keys()
+    return Listing(context.cloud, names)
+
+
+def _name_in_fleet(ids: Mapping[str, int], listing: Listing | None, name: str, where: str) -> str:
+    """A cloud's host may be given by the name of its service."""
+    return listing.named(name, where).name if listing and name not in ids else name
+
+
+def _eligible(found: FoundHost, where: str) -> FoundHost:
+    if obstacle := obstacle_of(found):
+        raise HostNotEligible(f"{where}name: host {one_line(found.name, MAX_NAME)} {obstacle}.")
+    return found
+
+
+def _apply(context: Context, host: Host, fields: Fields, where: str) -> bool:
+    apply = apply_own_fields if context.cloud else apply_fields
+    return apply(host, fields, where, context.settings)
+
+
+def _require_unused(tx: Writing, name: str) -> None:
+    if tx.session.scalar(select(Host.id).where(Host.name == name, Host.deleted_at.is_(None))):
+        raise HostExists(f"name: a host named {name} exists already.")
+
+
+def _save(tx: Writing, created: Sequence[Host], changed: Sequence[Host]) -> None:
+    resources_before = tx.fleet.resources
+    tx.hosts_changed([*created, *changed])
+    tx.session.add_all(created)
+    if len(tx.fleet.resources) - len(SIZES) - 1 > MAX_RESOURCES:
+        raise InvalidInput(f"resources: the fleet may have {MAX_RESOURCES} kinds in all")
+    if changed:
+        ids = {host.id for host in changed}
+        _require_fit(tx, ids, resources_before)
+        _require_match(tx, ids)
+        _require_devices(tx, ids)
+
+
+def _require_fit(tx: Writing, host_ids: set[int], resources: frozenset[str]) -> None:
+    holds = tx.usage.within(tx.now, FOREVER)
+    sweep = Sweep(holds.where(tx.fleet.mask(host_ids)[holds.host]))
+    for name in sorted(resources):
+        peak = sweep.peak(name, tx.fleet.length)
+        for host_id in (peak > tx.fleet.capacity(name)).nonzero()[0].tolist():
+            field = "local_gb" if name == "disk_gb" else name
+            raise HostInUse(
+                f"{field}: host {tx.fleet.hosts[host_id].name} has {peak[host_id]} booked."
+            )
+
+
+def _require_match(tx: Writing, host_ids: set[int]) -> None:
+    for reservation in holders_of(tx, host_ids):
+        if reservation.relabelled:
+            continue
+        constraints = constraints_of(present_demand(tx, reservation), tx.fleet)
+        for slots in filterfalse(constraints.allow, placements(tx, reservation)):
+            name = tx.fleet.hosts[min(slots.keys() & host_ids or slots)].name
+            raise HostInUse(
+                f"Host {name} would no longer match the filter, size or placement rules of"
+                f" lease {reservation.lease.uuid}, which holds it."
+            )
+
+
+def _require_devices(tx: Writing, host_ids: set[int]) -> None:
+    """Bound slots keep their numbers, and a host that is bound whole gets its new ones."""
+    for binding in bindings_on(tx, host_ids):
+        host, reservation = tx.fleet.hosts[binding.host_id], binding.reservation
+        for name, units in binding.devices.items():
+            if max(units, default=-1) >= host.size.get(name, 0):
+                raise HostInUse(f"{name}: host {host.name} has number {max(units)} bound.")
+        if reservation.spec.whole:
+            wake(tx, reservation.lease)

@@ -1,0 +1,133 @@
+"""A host as users see it, and a host's fields applied to its row."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from blazarlite.config import Settings
+from blazarlite.dates import stamp_text
+from blazarlite.errors import InvalidInput
+from blazarlite.planner.resources import RATIOS, SIZES
+from blazarlite.services import View
+from blazarlite.services.leases.specs import extra_resources
+from blazarlite.services.limits import MAX_ADDRESSES, MAX_NUMBERED, MAX_PROPERTIES, MAX_RESOURCES
+from blazarlite.store.models import Host
+
+DETAILS = ("service_name", "hypervisor_type", "hypervisor_version", "cpu_info", "availability_zone")
+_FIELDS = {*DETAILS, *SIZES, *RATIOS, "id", "name", "hypervisor_hostname", "local_gb", "resources"}
+_FIELDS |= {"addresses", "network_data", "status", "enabled", "failed", "failed_reason"}
+_FIELDS |= {"reservable", "trust_id", "created_at", "updated_at", "blazarlite"}
+
+
+def is_field(name: str) -> bool:
+    """No property may have such a name."""
+    return name in _FIELDS or name.startswith(("resources.", "addresses."))
+
+
+def host_view(host: Host, hidden: frozenset[str] = frozenset(), for_admin: bool = True) -> View:
+    failed, is_open = bool(host.failures), host.enabled and not host.cordoned
+    return {
+        "id": str(host.id),
+        "hypervisor_hostname": host.name,
+        **dict.fromkeys(DETAILS),
+        "service_name": host.name,
+        **host.details,
+        "vcpus": host.size["vcpus"],
+        "memory_mb": host.size["memory_mb"],
+        "local_gb": host.size["disk_gb"],
+        "resources": extra_resources(host.size),
+        **{name: host.ratios.get(resource, 1.0) for name, resource in RATIOS.items()},
+        **({"addresses": host.addresses} if for_admin else {}),
+        "status": "failed" if failed else "enabled" if is_open else "disabled",
+        "enabled": host.enabled,
+        "failed": failed,
+        "failed_reason": "; ".join(host.failures.values()) or None,
+        "reservable": is_open and not failed,
+        "trust_id": None,
+        "created_at": stamp_text(host.created_at),
+        "updated_at": stamp_text(host.updated_at),
+        **{name: value for name, value in host.properties.items() if name not in hidden},
+    }
+
+
+def new_host(
+    host_id: int, fields: Mapping[str, Any], where: str, now: int, settings: Settings
+) -> Host:
+    for name in ("vcpus", "memory_mb"):
+        if fields.get(name) is None:
+            raise InvalidInput(f"{where}{name}: is required for a new host")
+    return Host(
+        id=host_id,
+        name=fields["name"],
+        size=dict.fromkeys(SIZES, 0),
+        ratios=_ratios({}, dict.fromkeys(RATIOS), settings),
+        addresses={},
+        details={},
+        properties={},
+        cloud_keys=[],
+        enabled=True,
+        cordoned=False,
+        failures={},
+        created_at=now,
+        updated_at=now,
+    )
+
+
+def apply_fields(host: Host, fields: Mapping[str, Any], where: str, settings: Settings) -> bool:
+    """Merge the fields in, where null removes. True if that changed the host."""
+    sizes = {name: fields[name] or 0 for name in SIZES if name in fields}
+    resources = fields.get("resources", {})
+    if resources is None:
+        resources = dict.fromkeys(extra_resources(host.size))
+    name = fields.get("name", host.name)
+    details = _merged(host.details, {key: fields[key] for key in DETAILS if key in fields})
+    if details.get("service_name", "") == host.name:
+        del details["service_name"]
+    size, ratios = _merged(host.size, sizes | resources), _ratios(host.ratios, fields, settings)
+    addresses = fields.get("addresses", {})
+    if addresses is None:
+        addresses = dict.fromkeys(host.addresses)
+    values = {
+        "name": name,
+        "size": size,
+        "ratios": ratios,
+        # In decimal, or 10 times 0.7 would be 6.
+        "capacity": size | {key: int(size[key] * Fraction(str(by))) for key, by in ratios.items()},
+        "addresses": _merged(host.addresses, (fields.get("network_data") or {}) | addresses),
+        "details": details,
+        "properties": _merged(host.properties, fields.get("properties", {})),
+        "enabled": fields.get("enabled", host.enabled),
+    }
+    _check_limits(values, where, settings)
+    changed = {key: value for key, value in values.items() if getattr(host, key) != value}
+    for key, value in changed.items():
+        setattr(host, key, value)
+    return bool(changed)
+
+
+def _ratios(
+    old: Mapping[str, float], fields: Mapping[str, Any], settings: Settings
+) -> dict[str, float]:
+    """Null stands for the ratio in the settings."""
+    ratios = dict(old)
+    for name in fields.keys() & RATIOS:
+        ratios[RATIOS[name]] = float(fields[name] or getattr(settings.planner, name))
+    return {resource: ratio for resource, ratio in ratios.items() if ratio != 1}
+
+
+def _merged(old: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in {**old, **changes}.items() if value is not None}
+
+
+def _check_limits(values: Mapping[str, Any], where: str, settings: Settings) -> None:
+    if len(values["properties"]) > MAX_PROPERTIES:
+        raise InvalidInput(f"{where}properties: a host may have {MAX_PROPERTIES}")
+    if len(values["addresses"]) > MAX_ADDRESSES:
+        raise InvalidInput(f"{where}addresses: a host may have {MAX_ADDRESSES}")
+    if len(values["size"]) - len(SIZES) > MAX_RESOURCES:
+        raise InvalidInput(f"{where}resources: a host may have {MAX_RESOURCES}")
+    for name in map(str.lower, settings.driver.numbered):
+        if values["size"].get(name, 0) > MAX_NUMBERED:
+            raise InvalidInput(
+                f"{where}resources.{name}: a host may have {MAX_NUMBERED} of a numbered resource"
+            )

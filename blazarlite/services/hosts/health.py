@@ -1,0 +1,77 @@
+"""Health polls."""
+
+import logging
+
+from sqlalchemy import select
+
+from blazarlite.drivers import Cancelled, DriverError
+from blazarlite.services.context import Context
+from blazarlite.services.ledger.closures import closed_hosts
+from blazarlite.services.ledger.healing import clear_failures, fail_hosts
+from blazarlite.services.ledger.transaction import changing
+from blazarlite.store.models import FailedBy, Host
+from blazarlite.store.queries import among
+from blazarlite.store.transaction import Reading
+
+log = logging.getLogger(__name__)
+
+_SMALLEST_FLEET_TO_DOUBT = 10
+
+
+def poll_if_due(context: Context, cancelled: Cancelled) -> None:
+    hosts = _take_poll(context)
+    if not hosts:
+        return
+    try:
+        reported = set(context.driver.health(list(hosts), cancelled))
+    except Exception as error:
+        log.error(
+            "health poll failed",
+            extra={"error": str(error)},
+            exc_info=not isinstance(error, DriverError),
+        )
+        return
+    _record_poll(context, set(hosts.values()), {hosts[name] for name in reported & hosts.keys()})
+
+
+def _take_poll(context: Context) -> dict[str, int]:
+    """Host ids by name, if a poll is due and this scheduler is the one to take it."""
+    interval = context.settings.driver.health_seconds
+
+    def is_due(tx: Reading) -> bool:
+        return not tx.now < tx.head.next_poll_at <= tx.now + interval
+
+    with context.database.read() as glance:
+        if not is_due(glance):
+            return {}
+    with context.database.write() as tx:
+        if not is_due(tx):
+            return {}
+        tx.set_head(next_poll_at=tx.now + interval)
+        # A host is expected to be down during its maintenance.
+        closed = closed_hosts(tx)
+        hosts = tx.fleet.hosts.values()
+        return {host.name: host.id for host in hosts if not host.deleted and host.id not in closed}
+
+
+def _record_poll(context: Context, polled: set[int], down: set[int]) -> None:
+    with changing(context) as tx:
+        newly_down = sum(not tx.fleet.hosts[host_id].failed_by for host_id in down)
+        if len(polled) >= _SMALLEST_FLEET_TO_DOUBT and newly_down > len(polled) / 2:
+            log.error(
+                "health poll ignored, as it reports most hosts down",
+                extra={"down": len(down), "hosts": len(polled)},
+            )
+            return
+        concerned = select(Host).where(
+            among(Host.id, down) | (Host.bad_polls > 0), Host.deleted_at.is_(None)
+        )
+        hosts = [host for host in tx.session.scalars(concerned) if host.id in polled]
+        for host in hosts:
+            host.bad_polls = host.bad_polls + 1 if host.id in down else 0
+        clear_failures(tx, [host for host in hosts if not host.bad_polls], {FailedBy.HEALTH})
+        enough = context.settings.driver.health_failures
+        reasons = {
+            host.id: "health polls report it down" for host in hosts if host.bad_polls >= enough
+        }
+        fail_hosts(tx, context.settings, reasons, FailedBy.HEALTH)

@@ -1,0 +1,100 @@
+"""Reading hosts, their allocations and their properties."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import case, select
+
+from blazarlite.dates import date_text
+from blazarlite.errors import Forbidden, NotFound
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.hosts.fields import host_view
+from blazarlite.services.limits import one_line
+from blazarlite.store.models import Allocation, Host, Lease, Reservation
+from blazarlite.store.queries import is_live
+from blazarlite.store.transaction import Reading
+
+PRESENT_HOSTS = select(Host).where(Host.deleted_at.is_(None)).order_by(Host.id)
+
+
+def require_host_access(context: Context, caller: Caller) -> None:
+    if not (caller.is_admin or context.settings.api.members_see_hosts):
+        raise Forbidden("Only admins may see the hosts here.")
+
+
+def find_host(tx: Reading, host_id: str) -> Host:
+    host = tx.session.get(Host, int(host_id)) if re.fullmatch("[0-9]{1,18}", host_id) else None
+    if host is None or host.deleted_at is not None:
+        raise NotFound(f"There is no host {one_line(host_id, longest=64)}.")
+    return host
+
+
+def get_host(context: Context, caller: Caller, host_id: str) -> View:
+    require_host_access(context, caller)
+    with context.database.read() as tx:
+        return host_view(find_host(tx, host_id), caller.hidden(tx.private_keys), caller.is_admin)
+
+
+def list_hosts(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
+    require_host_access(context, caller)
+    with context.database.read() as tx:
+        hidden = caller.hidden(tx.private_keys)
+        page = PRESENT_HOSTS.where(Host.id > (query.get("marker") or 0)).limit(query.get("limit"))
+        return [host_view(host, hidden, caller.is_admin) for host in tx.session.scalars(page)]
+
+
+def list_allocations(
+    context: Context, caller: Caller, query: Mapping[str, str], host_id: str | None = None
+) -> list[View]:
+    require_host_access(context, caller)
+    with context.database.read() as tx:
+        chosen = _live_allocations(tx, caller, query)
+        host_ids: Sequence[int]
+        if host_id is None:
+            host_ids = tx.session.scalars(PRESENT_HOSTS.with_only_columns(Host.id)).all()
+        else:
+            host_ids = [find_host(tx, host_id).id]
+            chosen = chosen.where(Allocation.host_id == host_ids[0])
+        slots: defaultdict[int, Counter[Any]] = defaultdict(Counter)
+        for host, count, *owner in tx.session.execute(chosen):
+            slots[host][tuple(owner)] += count
+    return [
+        {
+            "resource_id": str(host),
+            "reservations": [
+                {
+                    "id": reservation_id if caller.sees(project_id) else None,
+                    "lease_id": lease_id if caller.sees(project_id) else None,
+                    "start_date": date_text(start),
+                    "end_date": date_text(end),
+                    "slots": count,
+                }
+                for (reservation_id, lease_id, project_id, start, end), count in slots[host].items()
+            ],
+        }
+        for host in host_ids
+    ]
+
+
+def _live_allocations(tx: Reading, caller: Caller, query: Mapping[str, str]) -> Any:
+    # A slot that was added along the way shows with the others, and one still to come apart.
+    start = case((Allocation.start_at > tx.now, Allocation.start_at), else_=Lease.start_at)
+    chosen = (
+        select(Allocation.host_id, Allocation.slots, Reservation.uuid)
+        .add_columns(Lease.uuid, Lease.project_id, start, Allocation.end_at)
+        .join(Reservation, Reservation.id == Allocation.reservation_id)
+        .join(Lease)
+        .where(is_live(tx.now))
+        .order_by(Lease.start_at, Reservation.id)
+    )
+    for name, column in (("lease_id", Lease.uuid), ("reservation_id", Reservation.uuid)):
+        if query.get(name):
+            chosen = chosen.where(column == query[name].lower())
+            if not caller.is_admin:
+                # Knowing another project's id must not reveal where it runs.
+                chosen = chosen.where(Lease.project_id == caller.project_id)
+    return chosen

@@ -1,0 +1,169 @@
+"""Tokens. Only a digest is stored; the secrets are too random to need a slow hash."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Mapping
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import ColumnElement, bindparam, select
+
+from blazarlite.dates import When, date_text, stamp_text
+from blazarlite.errors import InvalidInput, NotFound, Unauthorized
+from blazarlite.services import View
+from blazarlite.services.caller import Caller, Role
+from blazarlite.services.context import Context
+from blazarlite.services.limits import MAX_AHEAD_SECONDS, MAX_YEARS, one_line, text_problem
+from blazarlite.store.models import Token
+from blazarlite.store.transaction import Reading
+
+MAX_EMAIL = 254
+
+_PREFIX = "blz_"
+
+_BY_DIGEST = select(
+    Token.project_id, Token.user_id, Token.role, Token.expires_at, Token.email
+).where(Token.digest == bindparam("digest"))
+
+# One bare address. Without "?" it cannot hold an encoded word, which a mail header would decode.
+_ATOM = r"[A-Za-z0-9!#$%&'*+/=^_`{|}~-]+"
+_LABEL = r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
+_EMAIL = re.compile(rf"{_ATOM}(\.{_ATOM})*@{_LABEL}(\.{_LABEL})*")
+
+
+def create_token(
+    context: Context,
+    project_id: str,
+    user_id: str,
+    role: str,
+    email: str | None = None,
+    expires_at: int | None = None,
+) -> str:
+    """Returns the secret."""
+    fields = {"project_id": project_id, "user_id": user_id, "role": role, "email": email}
+    expiry = None if expires_at is None else When(expires_at)
+    return str(issue_token(context, {**fields, "expires_at": expiry})["secret"])
+
+
+def issue_token(context: Context, fields: Mapping[str, Any]) -> View:
+    """The new token with its secret, which nothing can show again."""
+    _validate(fields)
+    secret = f"{_PREFIX}{secrets.token_urlsafe(32)}"
+    with context.database.write() as tx:
+        token = Token(
+            id=str(uuid4()),
+            revision=tx.revision,
+            digest=_digest(secret),
+            project_id=fields["project_id"],
+            user_id=fields["user_id"],
+            role=fields["role"],
+            email=fields.get("email"),
+            created_at=tx.now,
+            expires_at=_expiry(fields, tx.now),
+        )
+        tx.session.add(token)
+        return {**_view(tx, token), "secret": secret}
+
+
+def list_tokens(
+    context: Context, project_id: str | None = None, user_id: str | None = None
+) -> list[View]:
+    chosen = select(Token).order_by(Token.revision)
+    for column, wanted in ((Token.project_id, project_id), (Token.user_id, user_id)):
+        if wanted is not None:
+            chosen = chosen.where(column == wanted)
+    with context.database.read() as tx:
+        return [_view(tx, token) for token in tx.session.scalars(chosen)]
+
+
+def get_token(context: Context, token_id: str) -> View:
+    with context.database.read() as tx:
+        return _view(tx, _find(tx, Token.id == one_line(token_id), "id"))
+
+
+def revoke_token(context: Context, id_or_secret: str) -> None:
+    named = (Token.id == one_line(id_or_secret)) | (Token.digest == _digest(id_or_secret))
+    with context.database.write() as tx:
+        tx.session.delete(_find(tx, named, "id or secret"))
+
+
+def authenticate(context: Context, secret: str, method: str = "GET", path: str = "/") -> Caller:
+    """A Keystone token may be limited to some methods and paths."""
+    if context.keystone and not is_own(secret):
+        return context.keystone(secret, method, path)
+    return authenticate_own(context, secret)
+
+
+def is_own(secret: str) -> bool:
+    """By its form. No such token is ever sent to Keystone."""
+    return secret.startswith(_PREFIX)
+
+
+def authenticate_own(context: Context, secret: str) -> Caller:
+    with context.database.read() as tx:
+        found = tx.session.connection().execute(_BY_DIGEST, {"digest": _digest(secret)}).first()
+        if found is None:
+            raise Unauthorized("The token is not valid.")
+        if _has_expired(tx, found.expires_at):
+            ended = stamp_text(found.expires_at)
+            raise Unauthorized(f"The token expired at {ended} UTC; ask an admin for another.")
+    return Caller(found.project_id, found.user_id, Role(found.role), found.expires_at, found.email)
+
+
+def identity(who: Caller | Token) -> View:
+    return {
+        "project_id": who.project_id,
+        "user_id": who.user_id,
+        "role": who.role,
+        "expires_at": who.expires_at and date_text(who.expires_at),
+        "email": who.email,
+    }
+
+
+def _validate(fields: Mapping[str, Any]) -> None:
+    for name in ("project_id", "user_id"):
+        if problem := text_problem(fields[name]):
+            raise InvalidInput(f"{name}: {problem}")
+    if fields["role"] not in list(Role):
+        raise InvalidInput(f"role: must be one of {', '.join(Role)}")
+    email = fields.get("email")
+    if email is not None and (len(email) > MAX_EMAIL or not _EMAIL.fullmatch(email)):
+        raise InvalidInput("email: must be one plain ASCII address, such as user-1@example.org")
+
+
+def _expiry(fields: Mapping[str, Any], now: int) -> int | None:
+    when: When | None = fields.get("expires_at")
+    name = "expires_at"
+    if duration := fields.get("duration_seconds"):
+        if when:
+            raise InvalidInput("duration_seconds: give it or expires_at, not both")
+        when, name = When(now + duration), "duration_seconds: the expiry"
+    if when and not now < when.resolve(now) <= now + MAX_AHEAD_SECONDS:
+        raise InvalidInput(f"{name}: must be in the future, and at most {MAX_YEARS} years away")
+    return when.at if when else None
+
+
+def _find(tx: Reading, named: ColumnElement[bool], by: str) -> Token:
+    token = tx.session.scalar(select(Token).where(named))
+    if token is None:
+        raise NotFound(f"No token has that {by}.")
+    return token
+
+
+def _view(tx: Reading, token: Token) -> View:
+    return {
+        "id": token.id,
+        **identity(token),
+        "expired": _has_expired(tx, token.expires_at),
+        "created_at": stamp_text(token.created_at),
+    }
+
+
+def _has_expired(tx: Reading, expires_at: int | None) -> bool:
+    # In this order, as reading the time is another query.
+    return expires_at is not None and expires_at <= tx.now
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

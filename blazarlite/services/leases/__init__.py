@@ -1,0 +1,1 @@
+"""Booking, reading and changing leases."""

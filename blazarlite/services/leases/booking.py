@@ -1,0 +1,165 @@
+"""Booking a lease: at a given time, from an offer, or as early as it fits."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from blazarlite.config import seconds
+from blazarlite.dates import When
+from blazarlite.errors import Forbidden, QuotaExceeded, ServiceUnavailable
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.identity.keystone_roles import NO_PROJECT
+from blazarlite.services.leases.dates import EARLIEST, Dates, new_dates, require_one_way_to_start
+from blazarlite.services.leases.flavor_lookup import names_flavors, with_flavors
+from blazarlite.services.leases.preconditions import Idempotency, booked_before
+from blazarlite.services.leases.specs import new_specs
+from blazarlite.services.leases.views import lease_view
+from blazarlite.services.ledger.holding import hold
+from blazarlite.services.ledger.journal import Happening, note
+from blazarlite.services.planning.admission import Admit, NoRoom, Request, with_room
+from blazarlite.services.planning.demands import demand_of, with_tagged_hosts
+from blazarlite.services.planning.offers import offered_fields
+from blazarlite.services.planning.openings import Openings
+from blazarlite.services.planning.refusals import refusal_for
+from blazarlite.services.quotas.gate import gate_for_new_lease
+from blazarlite.store.models import Lease, Reservation
+from blazarlite.store.spec import Spec
+from blazarlite.store.transaction import Writing
+
+_EARLIEST_TRIES = 100
+
+
+class _Found(NamedTuple):
+    start: int
+    may_move_others: bool
+
+
+def create_lease(
+    context: Context,
+    caller: Caller,
+    fields: Mapping[str, Any],
+    idempotency: Idempotency | None,
+    dry_run: bool,
+) -> View:
+    require_one_way_to_start(fields)
+    if idempotency and names_flavors(fields):
+        # First, as the cloud may have gone away since, or the flavor.
+        with context.database.read() as tx:
+            if earlier := booked_before(tx, caller, idempotency):
+                return lease_view(tx, earlier)
+    fields = with_flavors(context, caller, fields)
+    try:
+        if fields.get("start_date") == EARLIEST:
+            return _book_earliest(context, caller, fields, idempotency, dry_run)
+        book = partial(_book, context, caller, fields, idempotency, None)
+        return with_room(context, book, dry_run, by=caller)
+    except NoRoom as refusal:
+        raise refusal_for(context, refusal) from None
+
+
+def _book_earliest(
+    context: Context,
+    caller: Caller,
+    fields: Mapping[str, Any],
+    idempotency: Idempotency | None,
+    dry_run: bool,
+) -> View:
+    """The search runs outside the lock, so whoever loses the window to another searches again."""
+    over_quota_at = None
+    for _ in range(_EARLIEST_TRIES):
+        with context.earliest_queue:
+            with context.database.read() as tx:
+                if earlier := booked_before(tx, caller, idempotency):
+                    return lease_view(tx, earlier)
+                openings = Openings(context, tx, caller, fields)
+            start = openings.first()
+            # With no window, moving others may still make room at the first start allowed.
+            found = _Found(start or openings.earliest, may_move_others=start is None)
+            book = partial(_book, context, caller, fields, idempotency, found)
+            try:
+                return with_room(context, book, dry_run, by=caller)
+            except NoRoom as refusal:
+                if start is None:
+                    refusal.proven &= not openings.has_untried_starts()
+                    raise
+            except QuotaExceeded:
+                # The project may have spent its quota in another process since the search.
+                if start in (None, over_quota_at):
+                    raise
+                over_quota_at = start
+    raise ServiceUnavailable("Others kept taking the earliest window.")
+
+
+def _book(
+    context: Context,
+    caller: Caller,
+    fields: Mapping[str, Any],
+    idempotency: Idempotency | None,
+    found: _Found | None,
+    tx: Writing,
+    admit: Admit,
+) -> View:
+    if earlier := booked_before(tx, caller, idempotency):
+        return lease_view(tx, earlier)
+    if "offer" in fields:
+        fields = {**fields, **offered_fields(tx, caller, fields["offer"])}
+    if found:
+        fields = {**fields, "start_date": When(max(found.start, tx.now))}
+    settings = context.settings.leases
+    dates = new_dates(fields, tx.now, seconds(settings.before_end_minutes))
+    specs = new_specs(context, fields["reservations"], caller.hidden(tx.private_keys))
+    may_move_others = not found or found.may_move_others
+    lease = add_lease(tx, admit, caller, fields["name"], dates, specs, may_move_others)
+    lease.idempotency_key, lease.request_digest = idempotency or (None, None)
+    tx.session.flush()
+    return lease_view(tx, lease)
+
+
+def add_lease(
+    tx: Writing,
+    admit: Admit,
+    caller: Caller,
+    name: str,
+    dates: Dates,
+    specs: Sequence[Spec],
+    may_move_others: bool = True,
+    fixed: Collection[int] = (),
+) -> Lease:
+    """Flush before the next request. NoRoom and QuotaExceeded leave the transaction as it was."""
+    if caller.project_id == NO_PROJECT:
+        raise Forbidden("A lease belongs to a project; use a token that is scoped to one.")
+    demands = [
+        with_tagged_hosts(tx, demand_of(spec, dates.start, dates.end), caller.project_id)
+        for spec in specs
+    ]
+    with admit.through(gate_for_new_lease(tx, caller, dates.start, dates.end)):
+        placed = admit(Request(demands, may_move_others=may_move_others, fixed=fixed))
+    lease = _new_lease(tx, caller, name, dates, specs)
+    for reservation, slots in zip(lease.reservations, placed, strict=True):
+        hold(tx, reservation, slots)
+    tx.session.add(lease)
+    note(tx, lease, Happening.CREATED)
+    return lease
+
+
+def _new_lease(
+    tx: Writing, caller: Caller, name: str, dates: Dates, specs: Sequence[Spec]
+) -> Lease:
+    return Lease(
+        uuid=str(uuid4()),
+        name=name,
+        project_id=caller.project_id,
+        user_id=caller.user_id,
+        start_at=dates.start,
+        end_at=dates.end,
+        before_end_lead=dates.before_end_lead,
+        generation=0,
+        created_at=tx.now,
+        reservations=[
+            Reservation(uuid=str(uuid4()), position=index, spec=spec, allocations=[], bindings=[])
+            for index, spec in enumerate(specs)
+        ],
+    )

@@ -1,0 +1,52 @@
+"""Guards against a create that is sent twice and an update that is based on an old read."""
+
+import hashlib
+import json
+from collections.abc import Container
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import select
+
+from blazarlite.errors import IdempotencyKeyReused, PreconditionFailed
+from blazarlite.services.caller import Caller
+from blazarlite.services.leases.views import lease_view
+from blazarlite.store.models import Lease, LeaseSeries
+from blazarlite.store.transaction import Reading
+
+Booked = TypeVar("Booked", Lease, LeaseSeries)
+
+
+class Idempotency(NamedTuple):
+    key: str
+    request_digest: str
+
+
+def digest(document: Any) -> str:
+    """A request's digest, or from its view a lease's ETag, which so can never miss a change."""
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def booked_before(tx: Reading, caller: Caller, idempotency: Idempotency | None) -> Lease | None:
+    return made_before(tx, caller, idempotency, Lease)
+
+
+def made_before(
+    tx: Reading, caller: Caller, idempotency: Idempotency | None, model: type[Booked]
+) -> Booked | None:
+    if idempotency is None:
+        return None
+    made = tx.session.scalar(
+        select(model).where(
+            model.idempotency_key == idempotency.key, model.project_id == caller.project_id
+        )
+    )
+    if made and made.request_digest != idempotency.request_digest:
+        raise IdempotencyKeyReused("Idempotency-Key: was used before, with another body.")
+    if made and made.deleted_at is not None:
+        raise IdempotencyKeyReused("Idempotency-Key: what it booked has been deleted.")
+    return made
+
+
+def require_match(tx: Reading, lease: Lease, etags: Container[str] | None) -> None:
+    if etags is not None and digest(lease_view(tx, lease)) not in etags:
+        raise PreconditionFailed("If-Match: the lease has changed since; read it again.")

@@ -1,0 +1,92 @@
+"""Changing and deleting leases."""
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+from blazarlite.errors import InvalidInput, InvalidStatus
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases.dates import changed_date_fields, changed_dates
+from blazarlite.services.leases.flavor_lookup import with_changed_flavors
+from blazarlite.services.leases.preconditions import require_match
+from blazarlite.services.leases.queries import find_lease_to_change
+from blazarlite.services.leases.rebooking import rebook
+from blazarlite.services.leases.specs import changed_spec, require_filters_within_limit
+from blazarlite.services.leases.views import lease_view
+from blazarlite.services.ledger.healing import refill
+from blazarlite.services.ledger.holding import hold_nothing
+from blazarlite.services.ledger.journal import Happening, note, updating
+from blazarlite.services.ledger.transaction import changing
+from blazarlite.services.planning.admission import Admit, NoRoom, with_room
+from blazarlite.services.planning.refusals import refusal_for
+from blazarlite.services.quotas.gate import gate_for_change
+from blazarlite.store.models import Lease
+from blazarlite.store.spec import Spec
+from blazarlite.store.transaction import Writing
+
+
+def update_lease(
+    context: Context,
+    caller: Caller,
+    lease_id: str,
+    fields: Mapping[str, Any],
+    etags: Container[str] | None,
+    dry_run: bool,
+) -> View:
+    fields = with_changed_flavors(context, caller, lease_id, fields)
+
+    def attempt(tx: Writing, admit: Admit) -> View:
+        lease = find_lease_to_change(context, tx, caller, lease_id)
+        require_match(tx, lease, etags)
+        specs = _changed_specs(context, lease, fields, caller.hidden(tx.private_keys))
+        date_fields = changed_date_fields(lease, fields)
+        with updating(tx, lease):
+            if date_fields or specs != [each.spec for each in lease.reservations]:
+                if lease.is_over(tx.now):
+                    raise InvalidStatus("The lease has ended; only its name can change.")
+                dates = changed_dates(lease, date_fields, tx.now)
+                with gate_for_change(tx, caller, lease, dates, specs) as gate, admit.through(gate):
+                    rebook(tx, admit, lease, dates, specs)
+            if fields.get("name", lease.name) != lease.name:
+                lease.name, lease.updated_at = fields["name"], tx.now
+        refill(tx, context.settings)
+        return lease_view(tx, lease)
+
+    try:
+        return with_room(context, attempt, dry_run, by=caller)
+    except NoRoom as refusal:
+        raise refusal_for(context, refusal) from None
+
+
+def delete_lease(
+    context: Context, caller: Caller, lease_id: str, etags: Container[str] | None
+) -> None:
+    with changing(context, by=caller) as tx:
+        lease = find_lease_to_change(context, tx, caller, lease_id)
+        require_match(tx, lease, etags)
+        remove_lease(tx, lease)
+
+
+def remove_lease(tx: Writing, lease: Lease) -> None:
+    lease.deleted_at = tx.now
+    hold_nothing(tx, lease)
+    note(tx, lease, Happening.DELETED)
+
+
+def _changed_specs(
+    context: Context, lease: Lease, fields: Mapping[str, Any], hidden: frozenset[str]
+) -> list[Spec]:
+    specs = {each.uuid: each.spec for each in lease.reservations}
+    seen = set()
+    for index, change in enumerate(fields.get("reservations") or ()):
+        where, uuid = f"reservations[{index}]", change["id"].lower()
+        if uuid not in specs:
+            raise InvalidInput(f"{where}.id: the lease has no such reservation")
+        if uuid in seen:
+            raise InvalidInput(f"{where}.id: is given twice")
+        seen.add(uuid)
+        specs[uuid] = changed_spec(context, specs[uuid], change, where, hidden)
+    if seen:
+        require_filters_within_limit(specs.values())
+    return list(specs.values())

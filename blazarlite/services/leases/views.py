@@ -1,0 +1,164 @@
+"""A lease as users and hooks see it."""
+
+from hashlib import blake2b
+
+from blazarlite.dates import date_text, stamp_text
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.resources import SIZES
+from blazarlite.services import View
+from blazarlite.services.leases.specs import extra_resources
+from blazarlite.services.ledger.holding import standby_slots
+from blazarlite.store.models import (
+    Binding,
+    BindingState,
+    EventStatus,
+    Kind,
+    Lease,
+    LeaseStatus,
+    Reservation,
+)
+from blazarlite.store.spec import Spec
+from blazarlite.store.transaction import Reading
+
+_END_EVENT: dict[str, str] = {
+    LeaseStatus.TERMINATING: EventStatus.IN_PROGRESS,
+    LeaseStatus.TERMINATED: EventStatus.DONE,
+    LeaseStatus.ERROR: EventStatus.DONE,
+}
+
+
+def lease_view(tx: Reading, lease: Lease) -> View:
+    uuid, status = lease.uuid, lease.status
+    start, end = date_text(lease.start_at), date_text(lease.end_at)
+    stamps = {
+        "created_at": stamp_text(lease.created_at),
+        "updated_at": stamp_text(lease.updated_at),
+    }
+    shared = {"lease_id": uuid, **stamps}
+    reservations = [_reservation_view(tx, lease, each, shared) for each in lease.reservations]
+    events = (
+        ("start_lease", start, lease.start_event),
+        ("before_end_lease", date_text(lease.before_end_at), lease.before_end_event),
+        ("end_lease", end, _END_EVENT.get(status, EventStatus.UNDONE)),
+    )
+    return {
+        "id": uuid,
+        "name": lease.name,
+        "start_date": start,
+        "end_date": end,
+        "status": status,
+        "status_reason": lease.verdict or lease.trouble,
+        "degraded": any(
+            each["missing_resources"] or each["resources_changed"] for each in reservations
+        ),
+        "user_id": lease.user_id,
+        "project_id": lease.project_id,
+        "series_id": lease.series_id,
+        "trust_id": None,
+        **stamps,
+        "reservations": reservations,
+        "events": [
+            {"id": _event_id(uuid, kind), "event_type": kind, "time": at, "status": state, **shared}
+            for kind, at, state in events
+        ],
+    }
+
+
+def bound_host_view(fleet: Fleet, binding: Binding, slots: int, spec: Spec) -> View:
+    host = _host_view(fleet, binding.host_id, slots, has_started=True)
+    return host | {"devices": binding.devices_for(slots, spec)}
+
+
+def _host_view(fleet: Fleet, host_id: int, slots: int, has_started: bool) -> View:
+    host = fleet.hosts[host_id]
+    view = {"id": str(host_id), "name": host.name, "slots": slots}
+    return view | {"addresses": dict(host.addresses)} if has_started and host.addresses else view
+
+
+def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation, shared: View) -> View:
+    spec, uuid = reservation.spec, reservation.uuid
+    return {
+        "id": uuid,
+        "resource_id": uuid,
+        **_spec_view(spec),
+        "status": _reservation_status(reservation, lease.status),
+        "missing_resources": reservation.missing_resources,
+        "resources_changed": reservation.resources_changed,
+        "flavor_id": None if spec.whole else uuid,
+        "server_group_id": reservation.server_group_id,
+        "aggregate_id": reservation.aggregate_id,
+        "hosts": _held_hosts(tx, lease, reservation),
+        **shared,
+    }
+
+
+def _held_hosts(tx: Reading, lease: Lease, reservation: Reservation) -> list[View]:
+    spec, fleet, moment = reservation.spec, tx.fleet, max(tx.now, lease.start_at)
+    bound = {
+        each.host_id: each for each in reservation.bindings if each.state != BindingState.RELEASING
+    }
+    standby = standby_slots(tx, reservation, moment) if spec.standby else None
+    hosts = []
+    for host_id, slots in sorted(reservation.slots_at(moment, kind=None).items()):
+        if host_id in bound:
+            host = bound_host_view(fleet, bound[host_id], slots, spec)
+        else:
+            host = _host_view(fleet, host_id, slots, has_started=lease.start_at <= tx.now)
+        if reservation.staged:
+            host |= _stage_view(lease, reservation, host_id, moment)
+        hosts.append(host if standby is None else host | {"standby": standby[host_id]})
+    return hosts
+
+
+def _stage_view(lease: Lease, reservation: Reservation, host_id: int, moment: int) -> View:
+    view: View = {}
+    if moving_in := reservation.slots_at(moment, Kind.MOVE).get(host_id):
+        view["moving_in"] = moving_in
+    here = [each for each in reservation.live_allocations(moment) if each.host_id == host_id]
+    until = moment
+    for each in sorted(here, key=lambda each: each.start_at):
+        until = max(until, each.end_at) if each.start_at <= until else until
+    return view | {"until": date_text(until)} if until < lease.end_at else view
+
+
+def _spec_view(spec: Spec) -> View:
+    whole = spec.whole
+    return {
+        "resource_type": spec.resource_type,
+        "amount": None if whole else spec.minimum,
+        **{name: None if whole else spec.size.get(name, 0) for name in SIZES},
+        "resources": extra_resources(spec.size),
+        "source_flavor_id": spec.flavor and spec.flavor["id"],
+        "source_flavor_name": spec.flavor and spec.flavor["name"],
+        "affinity": spec.affinity,
+        "min": spec.minimum if whole else None,
+        "max": spec.maximum if whole else None,
+        "resource_properties": spec.resource_properties,
+        "hypervisor_properties": spec.hypervisor_properties,
+        "before_end": spec.before_end,
+        "spread_by": spec.spread_by,
+        "pack_by": spec.pack_by,
+        "prefer": spec.prefer,
+        "tags": spec.tags,
+        "tag_affinity": spec.tag_affinity,
+        "role": spec.role,
+        "standby": spec.standby,
+        "pinned": spec.pinned,
+    }
+
+
+def _reservation_status(reservation: Reservation, lease_status: str) -> str:
+    if lease_status in (LeaseStatus.PENDING, LeaseStatus.STARTING):
+        return "pending"
+    if lease_status == LeaseStatus.ACTIVE:
+        return "active"
+    if lease_status == LeaseStatus.ERROR or any(each.error for each in reservation.bindings):
+        return "error"
+    is_releasing = lease_status == LeaseStatus.TERMINATING and reservation.bindings
+    return "active" if is_releasing else "deleted"
+
+
+def _event_id(lease_id: str, kind: str) -> str:
+    """A version 4 UUID that follows from the lease's, as events have no rows."""
+    digits = blake2b(f"{lease_id} {kind}".encode(), digest_size=15).hexdigest()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-8{digits[15:18]}-{digits[18:]}"

@@ -1,0 +1,1 @@
+"""The ledger's write transaction, and all that writes allocations in it."""

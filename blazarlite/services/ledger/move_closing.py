@@ -1,0 +1,71 @@
+"""Closing a move: when asked to, when one of its hosts fails, or when its time is up."""
+
+from collections.abc import Collection
+
+from blazarlite.planner.diff import Diff
+from blazarlite.services.ledger.gaps import even_out, move_under_way, open_move
+from blazarlite.services.ledger.holding import give_up, take_over, wake
+from blazarlite.services.ledger.journal import Happening, note_slots
+from blazarlite.store.models import Kind, Move, MoveStatus, Reservation
+from blazarlite.store.transaction import Writing
+
+
+def confirm(tx: Writing, move: Move, reservation: Reservation, verdict: str | None = None) -> None:
+    for each in reservation.live_allocations(tx.now):
+        if each.kind == Kind.MOVE:
+            take_over(tx, reservation, each)
+        elif each.host_id == move.from_host_id:
+            give_up(tx, reservation, each)
+    reservation.resources_changed |= reservation.lease.start_at <= tx.now
+    _close(tx, move, reservation, MoveStatus.CONFIRMED, verdict)
+
+
+def revert(tx: Writing, move: Move, reservation: Reservation, verdict: str | None = None) -> None:
+    for each in reservation.move_targets(tx.now):
+        give_up(tx, reservation, each)
+    _close(tx, move, reservation, MoveStatus.REVERTED, verdict)
+
+
+def close_if_lost(tx: Writing, reservation: Reservation, lost: Collection[int]) -> None:
+    """`lost` are the failed hosts on which the reservation cannot stay."""
+    if move := move_under_way(tx, reservation):
+        if move.to_host_id in lost:
+            revert(tx, move, reservation, "The target failed.")
+        elif move.from_host_id in lost:
+            confirm(tx, move, reservation, "The source failed.")
+
+
+def standing(move: Move, reservation: Reservation, now: int) -> tuple[str, str | None]:
+    """The status and its reason by the clock, whether or not that has been recorded yet."""
+    if move.status != MoveStatus.OPEN or reservation.move_targets(now):
+        return move.status, move.verdict
+    if reservation.lease.is_over(now):
+        return MoveStatus.REVERTED, "The lease ended."
+    return MoveStatus.CONFIRMED, "The source went into maintenance."
+
+
+def record_if_lapsed(tx: Writing, reservation: Reservation) -> None:
+    was_moved = any(each.kind == Kind.MOVE for each in reservation.allocations)
+    if not reservation.staged or not was_moved or reservation.move_targets(tx.now):
+        return
+    if move := open_move(tx, reservation):
+        _record(tx, move, reservation, *standing(move, reservation, tx.now))
+
+
+def _close(
+    tx: Writing, move: Move, reservation: Reservation, status: str, verdict: str | None
+) -> None:
+    _record(tx, move, reservation, status, verdict)
+    wake(tx, reservation.lease)
+    even_out(tx, reservation)
+
+
+def _record(
+    tx: Writing, move: Move, reservation: Reservation, status: str, verdict: str | None
+) -> None:
+    move.status, move.verdict, move.updated_at = status, verdict, tx.now
+    if status == MoveStatus.CONFIRMED:
+        happening, freed = Happening.MOVE_CONFIRMED, move.from_host_id
+    else:
+        happening, freed = Happening.MOVE_REVERTED, move.to_host_id
+    note_slots(tx, reservation, happening, Diff(added={}, removed={freed: move.slots}))

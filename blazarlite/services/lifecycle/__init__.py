@@ -1,0 +1,1 @@
+"""Binding and releasing what leases hold, as time passes."""

@@ -1,0 +1,134 @@
+"""The periodic pass that compares a cloud with the ledger.
+
+It changes no reservation itself: it has the lifecycle prepare and bind them again, under a claim.
+"""
+
+import logging
+from collections.abc import Collection, Iterator
+
+from sqlalchemy import select
+
+from blazarlite.drivers import Cancelled, DriverError
+from blazarlite.drivers.cloud import Cloud, Holding
+from blazarlite.errors import BlazarliteError, ServiceUnavailable
+from blazarlite.services.context import Context
+from blazarlite.services.hosts.cloud_hosts import AFTER_FAILURE_SECONDS, keep_fleet, refresh_hosts
+from blazarlite.services.hosts.discovery import adopt_hosts
+from blazarlite.services.ledger.holding import standby_slots, wake
+from blazarlite.services.ledger.transaction import changing
+from blazarlite.services.lifecycle.preparing import doubt_preparation
+from blazarlite.store.models import BindingState, Lease, LedgerHead, Reservation
+from blazarlite.store.queries import read_only_leases
+from blazarlite.store.transaction import Reading
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 200
+
+
+def repair_if_due(context: Context, cancelled: Cancelled) -> None:
+    if not (cloud := context.cloud) or not _take_pass(context):
+        return
+    for part in (keep_fleet, _repair_reservations, _adopt_hosts, refresh_hosts):
+        try:
+            part(context, cloud, cancelled)
+        except ServiceUnavailable:
+            raise
+        except Exception as error:
+            log.error(
+                "repair failed",
+                extra={"error": str(error)},
+                exc_info=not isinstance(error, DriverError),
+            )
+            with context.database.write() as tx:
+                pause = min(AFTER_FAILURE_SECONDS, _interval(context))
+                tx.set_head(next_repair_at=tx.now + pause)
+
+
+def _interval(context: Context) -> int:
+    settings = context.settings.driver
+    is_polled = context.cloud and context.cloud.chooses_hosts
+    return (
+        min(settings.repair_seconds, settings.health_seconds)
+        if is_polled
+        else settings.repair_seconds
+    )
+
+
+def _adopt_hosts(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
+    if cloud.chooses_hosts:
+        try:
+            adopt_hosts(context, cloud)
+        except BlazarliteError as error:
+            raise DriverError(str(error)) from error
+
+
+def _take_pass(context: Context) -> bool:
+    """True for one scheduler in each interval."""
+    interval = _interval(context)
+
+    def is_due(tx: Reading) -> bool:
+        next_at = tx.session.scalar(select(LedgerHead.next_repair_at)) or 0
+        return not tx.now < next_at <= tx.now + interval
+
+    with context.database.read() as glance:
+        if not is_due(glance):
+            return False
+    with context.database.write() as tx:
+        if due := is_due(tx):
+            tx.set_head(next_repair_at=tx.now + interval)
+        return due
+
+
+def _repair_reservations(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
+    with context.database.read() as tx:
+        unfinished = select(Lease.id).where(Lease.end_at > tx.now, Lease.deleted_at.is_(None))
+        leases = read_only_leases(tx.session.connection(), unfinished)
+        holdings = [
+            each for lease in leases if not lease.is_over(tx.now) for each in _holdings(tx, lease)
+        ]
+    drifted = sorted(cloud.find_drift(holdings, cancelled))
+    for first in range(0, len(drifted), _AT_ONCE):
+        _redo(context, drifted[first : first + _AT_ONCE])
+
+
+def _holdings(tx: Reading, lease: Lease) -> Iterator[Holding]:
+    hosts = tx.fleet.hosts
+    for reservation in lease.reservations:
+        spec, state = reservation.spec, {each.host_id: each.state for each in reservation.bindings}
+        releasing = [host for host in state if state[host] == BindingState.RELEASING]
+        standby = standby_slots(tx, reservation, max(tx.now, lease.start_at))
+        yield Holding(
+            id=reservation.uuid,
+            lease_id=lease.uuid,
+            project_id=lease.project_id,
+            whole=spec.whole,
+            role=spec.role,
+            size=spec.size,
+            slots={
+                hosts[each.host_id].name: each.slots
+                for each in reservation.bindings
+                if each.host_id not in releasing
+            },
+            standby={hosts[host].name: count for host, count in standby.items()},
+            releasing=[hosts[host].name for host in releasing],
+            aggregate_id=reservation.aggregate_id,
+            server_group_id=reservation.server_group_id,
+            source_flavor=spec.flavor,
+        )
+
+
+def _redo(context: Context, uuids: Collection[str]) -> None:
+    """What is not this ledger's, such as a reservation of Blazar's, is left alone."""
+    with changing(context) as tx:
+        idle = select(Reservation).join(Lease).where(Lease.claimed_until <= tx.now)
+        for reservation in tx.session.scalars(idle.where(Reservation.uuid.in_(uuids))).all():
+            lease = reservation.lease
+            log.warning(
+                "drift found", extra={"lease_id": lease.uuid, "reservation_id": reservation.uuid}
+            )
+            doubt_preparation(reservation).has_drifted = True
+            for binding in reservation.bindings:
+                if binding.state == BindingState.BOUND:
+                    binding.state = BindingState.BINDING
+            wake(tx, lease)

@@ -1,0 +1,1 @@
+"""Getting work off hosts: maintenance windows and moves."""

@@ -1,0 +1,238 @@
+"""Finding room for a request: as things stand under the lock, or else by a search outside it."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+from sqlalchemy import select
+
+from blazarlite.config import seconds
+from blazarlite.errors import InvalidInput, QuotaExceeded
+from blazarlite.planner.arrays import Slots
+from blazarlite.planner.budget import Budget
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.movables import Movables
+from blazarlite.planner.placement import imagined, place
+from blazarlite.planner.plan import Rearrangement, confirm
+from blazarlite.planner.rearrange import rearrange
+from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.untangle import untangle
+from blazarlite.planner.usage import Usage
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.ledger.healing import unfinished
+from blazarlite.services.ledger.holding import hold, usage_without
+from blazarlite.services.ledger.journal import Happening, note_slots
+from blazarlite.services.ledger.transaction import changing
+from blazarlite.services.limits import MAX_LEASE_HOSTS
+from blazarlite.services.planning.demands import demand_of, present_demand, with_tagged_hosts
+from blazarlite.services.quotas.gate import Gate
+from blazarlite.services.quotas.movers import as_planned, moves_pass_quotas, within_quotas
+from blazarlite.services.quotas.standing import standings
+from blazarlite.store.accounts import ColdAccount
+from blazarlite.store.models import Lease, Reservation
+from blazarlite.store.queries import among
+from blazarlite.store.transaction import Writing
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Request:
+    demands: Sequence[Demand]
+    own: Sequence[Reservation] = ()
+    """The reservations that the demands replace."""
+    may_move_others: bool = True
+    extends_from: int | None = None
+    """The present end, if the request is for a later one."""
+    positions: Sequence[int] = ()
+    """Which of the lease's reservations the demands are for, if not for all in order."""
+    fixed: Collection[int] = ()
+    """Ids of reservations that this transaction has made, which a search cannot look up."""
+
+
+class NoRoom(Exception):
+    """The request does not fit the ledger as it was when the transaction was given up."""
+
+    def __init__(self, request: Request, tx: Writing, usage: Usage, turn: int) -> None:
+        self.request = replace(request, own=())
+        self.fleet, self.usage, self.now = tx.fleet, usage, tx.now
+        self.revision = tx.head.revision
+        self.turn = turn
+        """How many requests the transaction had made before."""
+        self.proven = False
+        self.over_quota: QuotaExceeded | None = None
+        """There is room, but only on hosts that are too large for the quota."""
+        self.strains_quotas = False
+        """The last plan moved others to larger hosts than their quotas allow."""
+
+
+class _StrainsQuotas(Exception):
+    pass
+
+
+class _SearchFirst(Exception):
+    def __init__(self, refusals: Sequence[NoRoom]) -> None:
+        self.refusals = refusals
+
+
+_Outcomes = dict[int, Rearrangement | NoSolution]
+"""What searches have found, by the request's turn."""
+
+
+class Admit:
+    """Places one transaction's requests, with the plans that were found for them so far."""
+
+    def __init__(self, context: Context, tx: Writing, outcomes: _Outcomes) -> None:
+        self._context, self._tx, self._outcomes = context, tx, outcomes
+        self._turns = itertools.count()
+        self._unsearched: list[NoRoom] = []
+        self._gate = Gate(tx.fleet)
+
+    @contextmanager
+    def through(self, gate: Gate) -> Iterator[None]:
+        """Hold the requests made meanwhile to a quota."""
+        before, self._gate = self._gate, gate
+        try:
+            yield
+        finally:
+            self._gate = before
+
+    def __call__(self, request: Request) -> list[Slots]:
+        tx, turn, gate = self._tx, next(self._turns), self._gate
+        request = replace(request, demands=gate.asked(request.demands))
+        usage = usage_without(tx, *request.own)
+        seated = place(tx.fleet, usage, request.demands)
+        placed = seated and gate.trimmed(usage, request.demands, seated)
+        if not placed:
+            barred = replace(request, demands=gate.barring(request.demands))
+            refusal = NoRoom(barred, tx, usage, turn)
+            refusal.over_quota = gate.refusal(usage, request.demands) if seated else None
+            if refusal.over_quota and place(tx.fleet, usage, barred.demands):
+                # No one host is too large, so a search would not know what to avoid.
+                raise refusal.over_quota
+            if isinstance(plan := self._outcomes.get(turn), Rearrangement):
+                try:
+                    placed = _apply(self._context, tx, plan, barred, gate)
+                except _StrainsQuotas:
+                    refusal.strains_quotas = True
+            if not placed:
+                raise refusal
+        if sum(map(len, placed)) > MAX_LEASE_HOSTS:
+            raise InvalidInput(
+                f"reservations: would hold more than {MAX_LEASE_HOSTS} hosts between them"
+            )
+        return placed
+
+    def go_without(self, refusal: NoRoom) -> None:
+        """Carry on after a refusal. It is searched all the same before anything commits."""
+        outcome = self._outcomes.get(refusal.turn)
+        refusal.proven = outcome is NoSolution.IMPOSSIBLE
+        if not isinstance(outcome, NoSolution):
+            self._unsearched.append(refusal)
+
+    def settle(self) -> None:
+        """Returns only when every refusal that was gone without is final."""
+        if self._unsearched:
+            raise _SearchFirst(self._unsearched)
+
+
+def with_room(
+    context: Context,
+    attempt: Callable[[Writing, Admit], Result],
+    dry_run: bool = False,
+    budget: Budget | None = None,
+    by: Caller | None = None,
+) -> Result:
+    """Run a transaction that admits requests, and again after each plan to make room for one."""
+    outcomes: _Outcomes = {}
+    while True:
+        try:
+            with changing(context, dry_run, by) as tx:
+                admit = Admit(context, tx, outcomes)
+                result = attempt(tx, admit)
+                admit.settle()
+                return result
+        except NoRoom as refusal:
+            budget = budget or context.budget()
+            if not _finds_plan(context, refusal, budget, outcomes):
+                raise refusal.over_quota or refusal from None
+        except ColdAccount as cold:
+            with context.database.read() as reading:
+                standings(reading, cold.project_id, user_id="")
+        except _SearchFirst as skipped:
+            budget = budget or context.budget()
+            # A plan changes the ledger that the later requests would meet.
+            any(_finds_plan(context, each, budget, outcomes) for each in skipped.refusals)
+
+
+def _finds_plan(context: Context, refusal: NoRoom, budget: Budget, outcomes: _Outcomes) -> bool:
+    is_spent = bool(outcomes) and not budget.left()
+    outcome = NoSolution.UNKNOWN if is_spent else _search(context, refusal, budget)
+    if refusal.strains_quotas and outcome is NoSolution.IMPOSSIBLE:
+        # That search was stricter than the quotas are.
+        outcome = NoSolution.UNKNOWN
+    outcomes[refusal.turn], refusal.proven = outcome, outcome is NoSolution.IMPOSSIBLE
+    return isinstance(outcome, Rearrangement)
+
+
+def _apply(
+    context: Context, tx: Writing, plan: Rearrangement, request: Request, gate: Gate
+) -> list[Slots] | None:
+    """Make the plan's moves, unless anything has happened that it did not reckon with."""
+    movers = unfinished(tx, among(Reservation.id, plan.moves))
+    if len(movers) < len(plan.moves):
+        return None
+    for mover in movers:
+        count = sum(mover.held(tx.now).values())
+        as_it_is = replace(present_demand(tx, mover), minimum=count, maximum=count)
+        is_pinned = mover.spec.pinned or mover.staged
+        is_frozen = is_pinned or as_it_is.start <= _frozen_until(context, tx.now)
+        planned = plan.moves[mover.id].demand
+        if is_frozen or as_planned(as_it_is, planned) != planned:
+            return None
+    usage, demands = usage_without(tx, *request.own, *movers), request.demands
+    if not (seated := confirm(tx.fleet, usage, demands, plan)):
+        return None
+    usage = imagined(usage, [(each.demand, each.slots) for each in plan.moves.values()])
+    # Quotas are asked before anything is moved, so that a refusal leaves nothing to undo.
+    if not (placed := gate.trimmed(usage, demands, seated)):
+        raise gate.refusal(usage, demands, seated) or _StrainsQuotas
+    if not moves_pass_quotas(tx, movers, plan, gate, gate.charge(demands, placed)):
+        raise _StrainsQuotas
+    for mover in movers:
+        note_slots(tx, mover, Happening.REARRANGED, hold(tx, mover, plan.moves[mover.id].slots))
+    return placed
+
+
+def _search(context: Context, refusal: NoRoom, budget: Budget) -> Rearrangement | NoSolution:
+    fleet, usage, demands = refusal.fleet, refusal.usage, refusal.request.demands
+    if not refusal.request.may_move_others:
+        return untangle(fleet, usage, demands, budget)
+    frozen_until = _frozen_until(context, refusal.now)
+    describe = partial(_describe, context, refusal.strains_quotas)
+    movables = Movables(usage, frozen_until, describe, refusal.request.fixed)
+    return rearrange(fleet, movables, demands, budget, context.settings.planner.rearrange)
+
+
+def _describe(
+    context: Context, is_strict: bool, reservation_ids: Collection[int]
+) -> dict[int, Demand]:
+    chosen = (
+        select(Reservation.id, Reservation.spec, Lease.project_id, Lease.start_at, Lease.end_at)
+        .join(Lease)
+        .where(among(Reservation.id, reservation_ids))
+    )
+    with context.database.read() as tx:
+        demands = {
+            own_id: with_tagged_hosts(tx, demand_of(spec, start, end), project_id, [own_id])
+            for own_id, spec, project_id, start, end in tx.session.execute(chosen).all()
+        }
+        return within_quotas(tx, demands, is_strict)
+
+
+def _frozen_until(context: Context, now: int) -> int:
+    return now + seconds(context.settings.planner.freeze_minutes)

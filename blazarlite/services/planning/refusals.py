@@ -1,0 +1,160 @@
+"""A refusal in words and figures. It shows nothing of other projects but that room is taken."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from blazarlite.dates import date_text, stamp_text
+from blazarlite.errors import NotEnoughHostsAvailable
+from blazarlite.planner import filters
+from blazarlite.planner.constraints import constraints_of
+from blazarlite.planner.demand import Demand
+from blazarlite.planner.earliest import Starts, latest_end
+from blazarlite.planner.explanation import Explanation, explain
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.planner.usage import MAINTENANCE, Usage
+from blazarlite.services.context import Context
+from blazarlite.services.limits import MAX_AHEAD_SECONDS, one_line
+from blazarlite.services.planning.admission import NoRoom
+
+_UNPROVEN = "Moving other bookings might make room, but that search was not completed."
+_ADVICE_SECONDS = 0.3
+"""For the search among several reservations' starts, which one reservation does not need."""
+
+
+def refusal_for(context: Context, refusal: NoRoom) -> NotEnoughHostsAvailable:
+    fleet, usage, demands = refusal.fleet, refusal.usage, refusal.request.demands
+    why = explain(fleet, usage, demands)
+    demand, budget = demands[why.index], context.budget(_ADVICE_SECONDS)
+    why = replace(why, index=(refusal.request.positions or range(len(demands)))[why.index])
+    words = [_reason(why, demand, refusal)]
+    figures: dict[str, object] = {
+        "reservation": why.index,
+        "requested": why.requested,
+        "available": why.available,
+        "limiting": why.limiting,
+        "short_by": why.short_by,
+        "stages": [{"stage": name, "hosts_left": left} for name, left in why.stages.items()],
+        "earliest_start": None,
+        "proven": refusal.proven,
+    }
+    if not demand.anchored:
+        latest = refusal.now + MAX_AHEAD_SECONDS - (demand.end - demand.start)
+        starts = Starts(fleet, usage, demands, budget)
+        start = starts.first(demand.start + 1, latest)
+        figures["earliest_start"] = start and date_text(start)
+        if start:
+            words.append(f"The same lease fits from {stamp_text(start)} UTC.")
+        elif starts.is_exact:
+            words.append("No later start fits either.")
+        else:
+            words.append("No later start was found in the time allowed.")
+    if refusal.request.extends_from:
+        end = latest_end(fleet, usage, demands, refusal.request.extends_from, budget)
+        figures["latest_end"] = end and date_text(end)
+        if end == refusal.request.extends_from:
+            words.append("It cannot last beyond its present end.")
+        elif end:
+            words.append(f"It can last until {stamp_text(end)} UTC.")
+    if not refusal.proven:
+        words.append(_UNPROVEN)
+    return NotEnoughHostsAvailable(" ".join(words), explanation=figures)
+
+
+def brief_reason(refusal: NoRoom) -> str:
+    """For a new lease, and without the advice, which takes a search."""
+    why = explain(refusal.fleet, refusal.usage, refusal.request.demands)
+    reason = _reason(why, refusal.request.demands[why.index], refusal)
+    return reason if refusal.proven else f"{reason} {_UNPROVEN}"
+
+
+def _reason(why: Explanation, demand: Demand, refusal: NoRoom) -> str:
+    fleet, usage = refusal.fleet, refusal.usage
+    shortage = f"Not enough hosts available: {_shortage(why, demand)}, as {_cause(why, demand)}."
+    return " ".join([shortage, *_maintenance(usage, demand, fleet), *_unknown_names(demand, fleet)])
+
+
+def _shortage(why: Explanation, demand: Demand) -> str:
+    wanted = _count(why.requested, "whole host" if demand.whole else "instance")
+    standby = " (standby included)" if demand.standby else ""
+    fitting = {0: "none fits", 1: "only 1 fits"}.get(why.available, f"only {why.available} fit")
+    beside = " beside the lease's other reservations" if why.fits_alone else ""
+    return f"reservations[{why.index}] needs {wanted}{standby} and {fitting}{beside}"
+
+
+def _cause(why: Explanation, demand: Demand) -> str:
+    usable, of_the_kind = why.stages["usable"], why.stages["size"]
+    lack = f"{why.short_by} {why.limiting} short" if why.short_by else f"short of {why.limiting}"
+    if why.is_held_back:
+        state = "booked" if why.limiting == TENANCY else lack
+        return f"the hosts that it runs on will be {state}, and running work is never moved"
+    if why.limiting == "properties":
+        return f"the filter matches {why.stages['properties']} of {_count(usable, 'usable host')}"
+    if why.limiting == "traits":
+        hosts = _count(why.stages["properties"], "host")
+        return f"the flavor's traits ({_traits(demand)}) leave {why.stages['traits']} of {hosts}"
+    if why.limiting == "quota":
+        return "the other matching hosts are too large for the project's quota"
+    if why.limiting == "size":
+        size = ", ".join(f"{count} {name}" for name, count in demand.size.items())
+        return f"no matching host is large enough for one instance ({size})"
+    if why.limiting in ("spread_by", "pack_by"):
+        key = demand.spread_by if why.limiting == "spread_by" else demand.pack_by
+        if not why.stages[why.limiting] and why.limiting not in demand.barred:
+            return f"{why.limiting} needs hosts that have {key}"
+        if why.limiting == "spread_by":
+            return f"spread_by puts each in a different {key}"
+        return f"pack_by puts all in the same {key}"
+    if why.limiting == "source":
+        return "no other host matches"
+    if why.limiting == "to_host":
+        return "to_host is failed, disabled, or not allowed by the reservation's rules"
+    if why.limiting == "affinity":
+        return f"affinity puts {'all on one host' if demand.affinity else 'each on its own host'}"
+    if why.limiting != TENANCY:
+        return f"{_among(of_the_kind, of_the_kind)} will be {lack}"
+    if usable < (why.requested if demand.whole else 1):
+        return f"the fleet has {_count(usable, 'usable host')}"
+    taken = _among(of_the_kind - why.stages[TENANCY], of_the_kind)
+    return f"{taken} will be {'in use' if demand.whole else 'booked whole'}"
+
+
+def _traits(demand: Demand) -> str:
+    return one_line(", ".join(_trait_words(demand.traits, "required")), longest=300)
+
+
+def _trait_words(term: filters.Filter, state: str) -> Iterator[str]:
+    if isinstance(term, filters.Condition):
+        yield f"{term.values[0]} {state}"
+    else:
+        for each in term.terms:
+            yield from _trait_words(each, "forbidden" if term.operator == "not" else state)
+
+
+def _among(some: int, matching: int) -> str:
+    if some < matching:
+        return f"{some} of the {matching} matching hosts"
+    return "the only matching host" if matching == 1 else f"the {matching} matching hosts"
+
+
+def _maintenance(usage: Usage, demand: Demand, fleet: Fleet) -> Iterator[str]:
+    holds = usage.within(demand.start, demand.until)
+    closed = fleet.mask(holds.host[holds.owner == MAINTENANCE].tolist())
+    if count := int((closed & fleet.usable & constraints_of(demand, fleet).matching).sum()):
+        yield f"In that time, maintenance closes {_count(count, 'matching host')}."
+
+
+def _unknown_names(demand: Demand, fleet: Fleet) -> Iterator[str]:
+    """They are likely to be misspelt. A private key reads as one that no host has."""
+    keys = filters.keys_of(demand.filter).union(filter(None, (demand.spread_by, demand.pack_by)))
+    for kind, names in (
+        ("property", {key for key in keys if key in demand.hidden_keys or key not in fleet.keys}),
+        ("resource", demand.size.keys() - fleet.resources - set(SIZES)),
+    ):
+        if names:
+            listed = " or ".join(one_line(name, longest=80) for name in sorted(names)[:5])
+            yield f"No host has the {kind} {listed}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

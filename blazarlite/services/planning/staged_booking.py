@@ -1,0 +1,49 @@
+"""What a staged reservation must get or be refused: a later end, more slots, a replacement."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from blazarlite.planner.demand import Demand
+from blazarlite.services.ledger.gaps import Gap, first_gap, new_slots_demand
+from blazarlite.services.ledger.holding import hold_during
+from blazarlite.services.planning.admission import Admit, Request
+from blazarlite.services.planning.demands import demand_of
+from blazarlite.store.models import Reservation
+from blazarlite.store.transaction import Writing
+
+
+def admit_gap(tx: Writing, admit: Admit, reservation: Reservation, gap: Gap) -> None:
+    demand = new_slots_demand(tx, reservation, gap)
+    [slots] = admit(Request([demand], positions=[reservation.position]))
+    hold_during(tx, reservation, slots, gap.start, gap.end)
+
+
+def admit_gaps(
+    tx: Writing, admit: Admit, reservation: Reservation, target: int, since: int = 0
+) -> None:
+    while gap := first_gap(reservation, tx.now, target, since):
+        admit_gap(tx, admit, reservation, gap)
+
+
+def admit_extension(admit: Admit, reservations: Sequence[Reservation], end: int) -> None:
+    """Finds room for all that they hold at the present end, a move's target too, to go on."""
+    old_end = reservations[0].lease.end_at
+    demands = [_going_on(each, old_end - 1, end) for each in reservations]
+    positions = [each.position for each in reservations]
+    admit(Request(demands, own=reservations, extends_from=old_end, positions=positions))
+
+
+def _going_on(reservation: Reservation, last_second: int, end: int) -> Demand:
+    held = reservation.slots_at(last_second, kind=None)
+    count = sum(held.values())
+    return replace(
+        demand_of(reservation.spec, last_second, end),
+        minimum=count,
+        maximum=count,
+        held=held,
+        anchored=True,
+        # No slot is placed anew, and a move's two sides need not keep the rules together.
+        affinity=None,
+        spread_by=None,
+        pack_by=None,
+    )

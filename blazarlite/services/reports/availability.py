@@ -1,0 +1,39 @@
+"""Free capacity over time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from blazarlite.dates import date_text
+from blazarlite.planner import filters
+from blazarlite.planner.availability import Coarseness, free_over_time
+from blazarlite.planner.usage import Holds
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases.dates import query_window
+from blazarlite.services.ledger.held import allocations_within, plain_rows
+from blazarlite.store.facts import hold
+from blazarlite.store.transaction import Reading
+
+
+def list_availability(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
+    with context.database.read() as tx:
+        start, end = query_window(query, tx.now)
+        holds = _holds(tx, start, end)
+        coarseness = Coarseness(most, tx.now) if (most := query.get("most_spans")) else None
+        fleet, hidden = tx.fleet, caller.hidden(tx.private_keys)
+    chosen = filters.parse(query.get("resource_properties", ""))
+    hosts = fleet.usable & fleet.matching(chosen, hidden)
+    spans = list(free_over_time(fleet, holds, hosts, start, end, coarseness))
+    # Each date ends one span and begins the next, and writing it is most of the work.
+    dates = [date_text(start), *(date_text(until) for _, until, _ in spans)]
+    return [
+        {"start_date": dates[index], "end_date": dates[index + 1], "free": free}
+        for index, (_, _, free) in enumerate(spans)
+    ]
+
+
+def _holds(tx: Reading, start: int, end: int) -> Holds:
+    if start >= tx.now:
+        return tx.usage.within(start, end)
+    return Holds.of([hold(row) for row in plain_rows(tx, allocations_within(start, end))])

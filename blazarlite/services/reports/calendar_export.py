@@ -1,0 +1,83 @@
+"""Leases as an iCalendar file."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from icalendar import Calendar, Event, vText
+
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases.queries import listed_leases
+from blazarlite.store.models import Lease, LeaseStatus, Reservation
+
+_MAX_SEQUENCE = 2**31 - 1
+
+
+class _Verbatim(vText):
+    """vText takes a backslash before an N for a line break, which would spoil `LAB\\Nora`."""
+
+    def to_ical(self) -> bytes:
+        return rb"\\".join(vText(part).to_ical() for part in self.split("\\"))
+
+
+def export_leases(context: Context, caller: Caller, query: Mapping[str, Any]) -> bytes:
+    with context.database.read() as tx:
+        leases = list(listed_leases(tx, caller, query))
+    calendar = Calendar()
+    calendar.add("version", "2.0")
+    calendar.add("prodid", "-//blazarlite//leases//EN")
+    calendar.add("x-wr-calname", "blazarlite")
+    for lease in leases:
+        calendar.add_component(_event(lease))
+    content: bytes = calendar.to_ical()
+    return content
+
+
+def _event(lease: Lease) -> Event:
+    event = Event()
+    event.add("uid", lease.uuid)
+    event.add("summary", _Verbatim(lease.name))
+    event.add("description", _Verbatim(_description(lease)))
+    event.add("status", "CANCELLED" if lease.status == LeaseStatus.ERROR else "CONFIRMED")
+    # The machines are busy then, and not their user.
+    event.add("transp", "TRANSPARENT")
+    event.add("sequence", _sequence(lease))
+    times = {
+        "dtstart": lease.start_at,
+        "dtend": lease.end_at,
+        "created": lease.created_at,
+        "dtstamp": lease.updated_at,
+        "last-modified": lease.updated_at,
+    }
+    if lease.end_at <= lease.start_at:
+        del times["dtend"]  # RFC 5545 allows only a later one.
+    for name, at in times.items():
+        event.add(name, datetime.fromtimestamp(at, UTC))
+    return event
+
+
+def _sequence(lease: Lease) -> int:
+    """0 for a new lease. A rename raises only `updated_at`, and two moves may share a second."""
+    rebookings = lease.generation - len(lease.reservations)
+    return min(max(0, rebookings + lease.updated_at - lease.created_at), _MAX_SEQUENCE)
+
+
+def _description(lease: Lease) -> str:
+    facts = {
+        "Status": lease.status,
+        "Reason": lease.verdict,
+        "Project": lease.project_id,
+        "User": lease.user_id,
+        "Lease": lease.uuid,
+        "Series": lease.series_id,
+    }
+    lines = [f"{label}: {value}" for label, value in facts.items() if value]
+    return "\n".join([*map(_request, lease.reservations), *lines])
+
+
+def _request(reservation: Reservation) -> str:
+    spec = reservation.spec
+    count = f"{spec.minimum} to {spec.maximum}" if spec.minimum < spec.maximum else spec.minimum
+    size = " ".join(f"{name}={amount}" for name, amount in spec.size.items())
+    return f"Whole hosts: {count}" if spec.whole else f"Instances: {count} of {size}"

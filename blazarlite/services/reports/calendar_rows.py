@@ -1,0 +1,216 @@
+"""What the calendar shows on each host, as far as the caller may see it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import select
+
+from blazarlite.dates import date_text
+from blazarlite.planner.fleet import HostFacts
+from blazarlite.planner.fullness import share_of, shares_over_time
+from blazarlite.planner.resources import footprint
+from blazarlite.planner.usage import IMMOVABLE, Hold, Holds
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.ledger.closures import closed_hosts
+from blazarlite.services.ledger.held import allocations_within, plain_rows
+from blazarlite.services.limits import MAX_CALENDAR_LEASES, MAX_CALENDAR_SPANS
+from blazarlite.store.models import Allocation, Kind, Lease, Maintenance, Reservation
+from blazarlite.store.queries import among
+from blazarlite.store.transaction import Reading
+
+# The rows of `allocations_within`, with `lease_id` and the `project_id` of a lease still there.
+Rows = Sequence[Any]
+
+
+def host_rows(
+    tx: Reading, caller: Caller, hosts: Sequence[HostFacts], start: int, end: int
+) -> list[View]:
+    taken = _taken(tx, hosts, start, end)
+    seen = {
+        host.id: [row for row in taken[host.id] if row.project_id and caller.sees(row.project_id)]
+        for host in hosts
+    }
+    listed = {host_id: _longest(rows, start, end) for host_id, rows in seen.items()}
+    leases = _leases(tx, set().union(*listed.values()))
+    closed, reasons = closed_hosts(tx), _reasons(tx, start, end) if caller.is_admin else None
+
+    def host_row(host: HostFacts) -> View:
+        booked = [row for row in taken[host.id] if row.kind != Kind.MAINTENANCE]
+        named = [row for row in booked if row.lease_id in listed[host.id]]
+        holds = _holds(booked)
+        fullness = busy = _shares(host, holds, start, end)
+        if named:
+            others = holds.other_than([row.id for row in named])
+            busy = _shares(host, holds.where(others), start, end)
+        entries = [
+            *_maintenance(taken[host.id], None if reasons is None else reasons[host.id]),
+            *_named(host, named, leases),
+            *({"kind": "busy", **span} for span in busy),
+            *_cleaning(booked),
+        ]
+        window = date_text(start), date_text(end)
+        return {
+            "id": str(host.id),
+            "name": host.name,
+            "state": _state(host, closed),
+            "size": dict(host.size),
+            "entries": sorted(
+                (e for e in entries if e["end_date"] > window[0] and e["start_date"] < window[1]),
+                key=lambda entry: entry["start_date"],
+            ),
+            "fullness": fullness,
+            "unlisted": len({row.lease_id for row in seen[host.id]} - listed[host.id]),
+        }
+
+    return [host_row(host) for host in hosts]
+
+
+def lease_entries(tx: Reading, ids: Sequence[int]) -> list[View]:
+    """With no word of where they are."""
+    leases = _leases(tx, ids)
+    return [
+        {
+            "kind": "lease",
+            "start_date": each["start_date"],
+            "end_date": each["end_date"],
+            "lease": each,
+        }
+        for each in map(leases.__getitem__, ids)
+    ]
+
+
+def _taken(tx: Reading, hosts: Sequence[HostFacts], start: int, end: int) -> dict[int, list[Any]]:
+    query = (
+        allocations_within(start, end)
+        .add_columns(Reservation.lease_id, Lease.project_id)
+        .outerjoin(Reservation, Reservation.id == Allocation.reservation_id)
+        .outerjoin(Lease, (Lease.id == Reservation.lease_id) & Lease.deleted_at.is_(None))
+        .where(among(Allocation.host_id, (host.id for host in hosts)))
+        .order_by(Allocation.start_at, Allocation.id)
+    )
+    taken = defaultdict(list)
+    for row in plain_rows(tx, query):
+        taken[row.host_id].append(row)
+    return taken
+
+
+def _longest(rows: Rows, start: int, end: int) -> set[int]:
+    """The leases that there is room to name."""
+    seconds: Counter[int] = Counter()
+    for row in rows:
+        seconds[row.lease_id] += min(row.end_at, end) - max(row.start_at, start)
+    return {lease_id for lease_id, _ in seconds.most_common(MAX_CALENDAR_LEASES)}
+
+
+def _leases(tx: Reading, ids: Collection[int]) -> dict[int, View]:
+    is_degraded = (
+        select(Reservation.id)
+        .where(Reservation.lease_id == Lease.id)
+        .where(Reservation.missing_resources | Reservation.resources_changed)
+        .exists()
+    )
+    query = select(Lease.id, Lease.uuid, Lease.name, Lease.status, Lease.project_id)
+    query = query.add_columns(Lease.start_at, Lease.end_at, is_degraded.label("degraded"))
+    return {
+        row.id: {
+            "id": row.uuid,
+            "name": row.name,
+            "status": row.status,
+            "degraded": bool(row.degraded),
+            "project_id": row.project_id,
+            "start_date": date_text(row.start_at),
+            "end_date": date_text(row.end_at),
+        }
+        for row in plain_rows(tx, query.where(among(Lease.id, ids)))
+    }
+
+
+def _reasons(tx: Reading, start: int, end: int) -> defaultdict[int, list[tuple[int, int, str]]]:
+    windows = select(Maintenance).where(Maintenance.end_at > start, Maintenance.start_at < end)
+    reasons = defaultdict(list)
+    for window in tx.session.scalars(windows.order_by(Maintenance.start_at, Maintenance.id)):
+        until = min(window.end_at, window.deleted_at or window.end_at)
+        if window.reason and until > window.start_at:
+            for host_id in window.host_ids:
+                reasons[host_id].append((window.start_at, until, window.reason))
+    return reasons
+
+
+def _state(host: HostFacts, closed: set[int]) -> str:
+    if host.failed_by:
+        return "failed"
+    if not host.enabled:
+        return "disabled"
+    return "maintenance" if host.id in closed else "ready"
+
+
+def _span(start: int, end: int, share: float = 1) -> View:
+    return {"start_date": date_text(start), "end_date": date_text(end), "share": share}
+
+
+def _maintenance(rows: Rows, reasons: list[tuple[int, int, str]] | None) -> Iterator[View]:
+    spans = [(row.start_at, row.held_until) for row in rows if row.kind == Kind.MAINTENANCE]
+    for start, end in _joined(spans):
+        entry = {"kind": "maintenance", **_span(start, end)}
+        if reasons is not None:
+            said = (why for begin, until, why in reasons if begin < end and until > start)
+            entry["reason"] = "; ".join(dict.fromkeys(said))
+        yield entry
+
+
+def _joined(spans: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Of spans in order that never overlap, those that touch become one."""
+    starts, ends = {start for start, _ in spans}, {end for _, end in spans}
+    return zip(sorted(starts - ends), sorted(ends - starts), strict=True)
+
+
+def _named(host: HostFacts, rows: Rows, leases: dict[int, View]) -> Iterator[View]:
+    """A lease's slots with the same dates make one entry."""
+    slots: defaultdict[Any, int] = defaultdict(int)
+    loads: defaultdict[Any, defaultdict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for row in rows:
+        key = row.lease_id, row.kind, row.start_at, row.end_at
+        slots[key] += row.slots
+        for name, count in footprint(row.size, row.whole).items():
+            loads[key][name] += count * row.slots
+    for key, count in slots.items():
+        lease_id, kind, start, end = key
+        if end > start:
+            yield {
+                "kind": "move" if kind == Kind.MOVE else "lease",
+                **_span(start, end, share_of(host.capacity, loads[key])),
+                "slots": count,
+                "lease": leases[lease_id],
+            }
+
+
+def _cleaning(rows: Rows) -> Iterator[View]:
+    spans = [(row.end_at, row.held_until) for row in rows if row.held_until > row.end_at]
+    for begin, until in spans[:MAX_CALENDAR_SPANS]:
+        yield {"kind": "cleaning", **_span(begin, until)}
+
+
+def _holds(rows: Rows) -> Holds:
+    """Without their cleaning time."""
+    return Holds.of(
+        [
+            Hold(
+                row.id,
+                IMMOVABLE,
+                row.host_id,
+                row.start_at,
+                row.end_at,
+                row.slots,
+                footprint(row.size, row.whole),
+            )
+            for row in rows
+        ]
+    )
+
+
+def _shares(host: HostFacts, holds: Holds, start: int, end: int) -> list[View]:
+    """Summed, so that nothing tells one lease from the next."""
+    spans = shares_over_time(host.capacity, holds, start, end, MAX_CALENDAR_SPANS)
+    return [_span(*span) for span in spans]

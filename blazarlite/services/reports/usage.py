@@ -1,0 +1,71 @@
+"""The usage report: booked resource-hours by project or user."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from dateutil.relativedelta import relativedelta
+
+from blazarlite.dates import When
+from blazarlite.errors import Forbidden
+from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases.dates import query_window
+from blazarlite.services.limits import MAX_AHEAD_SECONDS
+from blazarlite.services.quotas.booked_hours import HOUR, booked_seconds
+
+GROUPINGS = {"project": ("project_id",), "user": ("project_id", "user_id")}
+
+_ALWAYS_SHOWN = (*SIZES, "gpu", TENANCY)
+_DECIMALS = 6
+
+
+class Report(NamedTuple):
+    start: int
+    end: int
+    keys: tuple[str, ...]
+    """The fields that name a row."""
+    resources: list[str]
+    """Every row has hours for all of these."""
+    rows: list[View]
+
+
+def report_usage(context: Context, caller: Caller, query: Mapping[str, Any]) -> Report:
+    project_id = query.get("project_id", None if caller.is_admin else caller.project_id)
+    if project_id is not None and not caller.sees(project_id):
+        raise Forbidden("project_id: another project's usage needs the admin role.")
+    with context.database.read() as tx:
+        start, end = _window(query, tx.now)
+        by_user = booked_seconds(tx, start, end, project_id)
+    keys = GROUPINGS[query["group_by"]]
+    totals: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for names, seconds in by_user.items():
+        totals[names[: len(keys)]].update(seconds)
+    others = {name for seconds in totals.values() for name in seconds}.difference(_ALWAYS_SHOWN)
+    resources = [*_ALWAYS_SHOWN, *sorted(others)]
+    rows = [
+        {
+            **dict(zip(keys, group, strict=True)),
+            "hours": {name: round(totals[group][name] / HOUR, _DECIMALS) for name in resources},
+        }
+        for group in sorted(totals)
+    ]
+    return Report(start, end, keys, resources, rows)
+
+
+def _window(query: Mapping[str, Any], now: int) -> tuple[int, int]:
+    """A date left out is that of this UTC month, or of the other date's if this one is no use."""
+    start, end = (query.get(name, When(None)).resolve(now) for name in ("start_date", "end_date"))
+    # Held within what can be a date; `query_window` refuses what lies outside.
+    first = max(0, min(now, end - 1)) if "end_date" in query else now
+    last = min(max(now, start), now + MAX_AHEAD_SECONDS)
+    defaults = {"start_date": _month_start(first), "end_date": _month_start(last, later=1)}
+    return query_window({**defaults, **query}, now)
+
+
+def _month_start(moment: int, later: int = 0) -> When:
+    step = relativedelta(months=later, day=1, hour=0, minute=0, second=0)
+    return When(int((datetime.fromtimestamp(moment, UTC) + step).timestamp()))

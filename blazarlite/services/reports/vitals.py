@@ -1,0 +1,103 @@
+"""The state of the ledger in figures, for monitoring."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import distinct, func, select
+
+from blazarlite.planner.availability import free_over_time
+from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.usage import Holds
+from blazarlite.services.context import Context
+from blazarlite.services.lifecycle.lateness import Event, Histogram, lateness
+from blazarlite.services.notifications.backlog import backlogs
+from blazarlite.store.facts import hold
+from blazarlite.store.models import (
+    FINAL_STATUSES,
+    Allocation,
+    Kind,
+    Lease,
+    LeaseStatus,
+    Reservation,
+)
+from blazarlite.store.transaction import Reading
+
+
+@dataclass(frozen=True)
+class Vitals:
+    leases: dict[str, int]
+    """By status."""
+    degraded: int
+    missing_resources: int
+    overdue_seconds: int
+    lateness: dict[Event, Histogram]
+    hosts: int
+    failed_hosts: int
+    disabled_hosts: int
+    hosts_in_maintenance: int
+    capacity: dict[str, int]
+    """Of the hosts that have not failed, by resource."""
+    booked: dict[str, int]
+    notifications_waiting: int
+    oldest_notification_seconds: int
+
+
+def read_vitals(context: Context) -> Vitals:
+    with context.database.read() as tx:
+        fleet, now = tx.fleet, tx.now
+        leases, (degraded, missing) = _leases_by_status(tx), _degraded_leases(tx)
+        overdue, histograms = _overdue_seconds(tx), lateness(tx)
+        queues = backlogs(tx).values()
+        current = select(Allocation.__table__).where(
+            Allocation.held_until > now, Allocation.start_at <= now, Allocation.end_at > now
+        )
+        allocations = tx.session.execute(current).all()
+    hosts = {host.id: host for host in fleet.hosts.values() if not host.deleted}
+    in_maintenance = {each.host_id for each in allocations if each.kind == Kind.MAINTENANCE}
+    slots = Holds.of([hold(each) for each in allocations if each.kind == Kind.SLOT])
+    capacity, free = _free(fleet, Holds.of([]), now), _free(fleet, slots, now)
+    return Vitals(
+        leases=leases,
+        degraded=degraded,
+        missing_resources=missing,
+        overdue_seconds=overdue,
+        lateness=histograms,
+        hosts=len(hosts),
+        failed_hosts=sum(bool(host.failed_by) for host in hosts.values()),
+        disabled_hosts=sum(not host.enabled for host in hosts.values()),
+        hosts_in_maintenance=len(in_maintenance & hosts.keys()),
+        capacity=capacity,
+        booked={name: total - free[name] for name, total in capacity.items()},
+        notifications_waiting=sum(each.waiting for each in queues),
+        oldest_notification_seconds=max((now - each.oldest_at for each in queues), default=0),
+    )
+
+
+def _leases_by_status(tx: Reading) -> dict[str, int]:
+    query = select(Lease.status, func.count()).where(Lease.deleted_at.is_(None))
+    counts = dict(tx.session.execute(query.group_by(Lease.status)).all())
+    return {status.value: counts.get(status, 0) for status in LeaseStatus}
+
+
+def _degraded_leases(tx: Reading) -> tuple[int, int]:
+    """Unfinished leases with either flag, and those of them that are owed slots."""
+    leases = func.count(distinct(Lease.id))
+    query = (
+        select(leases, leases.filter(Reservation.missing_resources))
+        .join_from(Reservation, Lease)
+        .where(Reservation.missing_resources | Reservation.resources_changed)
+        .where(Lease.deleted_at.is_(None), Lease.status.not_in(FINAL_STATUSES))
+    )
+    degraded, missing = tx.session.execute(query).one()
+    return degraded, missing
+
+
+def _overdue_seconds(tx: Reading) -> int:
+    """Lateness is counted once an event has happened. This shows one that no scheduler takes."""
+    unclaimed = (Lease.next_run_at <= tx.now, Lease.claimed_until <= tx.now)
+    oldest = tx.session.scalar(select(func.min(Lease.next_run_at)).where(*unclaimed))
+    return 0 if oldest is None else tx.now - oldest
+
+
+def _free(fleet: Fleet, holds: Holds, now: int) -> dict[str, int]:
+    [(_, _, free)] = free_over_time(fleet, holds, fleet.sound, now, now + 1)
+    return free

@@ -1,0 +1,89 @@
+"""Finding, listing and showing series."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Select, select
+
+from blazarlite.dates import date_text, stamp_text
+from blazarlite.errors import Forbidden, InvalidInput, NotFound
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases.views import lease_view
+from blazarlite.services.limits import one_line, text_problem
+from blazarlite.store.models import Lease, LeaseSeries
+from blazarlite.store.queries import read_only_leases
+from blazarlite.store.transaction import Reading
+
+
+def find_series(tx: Reading, caller: Caller, series_id: str) -> LeaseSeries:
+    is_text = text_problem(series_id) is None
+    series = tx.session.get(LeaseSeries, series_id.lower()) if is_text else None
+    if series is None or series.deleted_at is not None:
+        raise NotFound(f"There is no series {one_line(series_id, longest=64)}.")
+    if not caller.sees(series.project_id):
+        raise Forbidden("The series belongs to another project.")
+    return series
+
+
+def get_series(context: Context, caller: Caller, series_id: str) -> View:
+    with context.database.read() as tx:
+        return series_view(tx, find_series(tx, caller, series_id))
+
+
+def list_series(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
+    """Oldest first, in a fixed number of queries."""
+    chosen = select(LeaseSeries).where(LeaseSeries.deleted_at.is_(None))
+    if not caller.is_admin:
+        chosen = chosen.where(LeaseSeries.project_id == caller.project_id)
+    for name in query.keys() & {"name", "project_id", "user_id"}:
+        chosen = chosen.where(getattr(LeaseSeries, name) == query[name])
+    with context.database.read() as tx:
+        if "marker" in query:
+            marked = tx.session.get(LeaseSeries, query["marker"].lower())
+            if marked is None or not caller.sees(marked.project_id):
+                raise InvalidInput("marker: must be the id of a series in the list")
+            chosen = chosen.where(LeaseSeries.revision > marked.revision)
+        return _views(tx, chosen.order_by(LeaseSeries.revision).limit(query.get("limit")))
+
+
+def series_view(tx: Reading, series: LeaseSeries) -> View:
+    [view] = _views(tx, select(LeaseSeries).where(LeaseSeries.id == series.id))
+    return view
+
+
+def _views(tx: Reading, chosen: Select[LeaseSeries]) -> list[View]:
+    page = tx.session.scalars(chosen).all()
+    theirs = select(Lease.id).where(
+        Lease.series_id.in_(chosen.with_only_columns(LeaseSeries.id)), Lease.deleted_at.is_(None)
+    )
+    leases = defaultdict(list)
+    for lease in read_only_leases(tx.session.connection(), theirs):
+        leases[lease.series_id].append(lease_view(tx, lease))
+    return [
+        {
+            "id": series.id,
+            "name": series.name,
+            "project_id": series.project_id,
+            "user_id": series.user_id,
+            "rrule": series.rrule,
+            "timezone": series.timezone,
+            "on_conflict": series.on_conflict,
+            "created_at": stamp_text(series.created_at),
+            "leases": leases[series.id],
+            "skipped": [_skipped_view(each) for each in series.skipped],
+        }
+        for series in page
+    ]
+
+
+def _skipped_view(skipped: Mapping[str, Any]) -> View:
+    return {
+        "number": skipped["number"],
+        "start_date": date_text(skipped["start_at"]),
+        "end_date": date_text(skipped["end_at"]),
+        "error_name": skipped["error_name"],
+        "reason": skipped["reason"],
+    }

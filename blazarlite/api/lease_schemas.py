@@ -112,6 +112,7 @@ class Lease(Schema):
     user_id = _text()
     project_id = _text()
     series_id = _text(allow_none=True)
+    zone = _text("local, or the name of the child zone that holds it.")
     trust_id = _text(allow_none=True)
     reservations = fields.List(fields.Nested(Reservation), required=True)
     events = fields.List(fields.Nested(Event), required=True)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from blazarlite.services.lifecycle import claims
 from tests.support import (
     Killed,
     add_host,

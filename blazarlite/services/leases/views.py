@@ -54,6 +54,7 @@ def lease_view(tx: Reading, lease: Lease) -> View:
         "user_id": lease.user_id,
         "project_id": lease.project_id,
         "series_id": lease.series_id,
+        "zone": "local",
         "trust_id": None,
         **stamps,
         "reservations": reservations,

@@ -7,7 +7,7 @@ from marshmallow import Schema, fields, validate
 
 from blazarlite.api.fields import Count, Input, Resources, Text
 from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
-from blazarlite.planner.periods import Period
+from blazarlite.planner.quotas.periods import Period
 from blazarlite.planner.resources import SIZES, TENANCY
 from blazarlite.services.quotas import editing
 

@@ -8,7 +8,7 @@ import numpy as np
 from blazarlite.planner.arrays import Ints, Mask
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.resources import SIZES, TENANCY, WHOLE
-from blazarlite.planner.series import Series
+from blazarlite.planner.steps import Steps
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import Holds
 
@@ -34,7 +34,7 @@ def free_over_time(
 
     def total(used: Ints) -> Ints:
         steps = np.diff(used, prepend=0)
-        return Series.of_steps(np.zeros_like(steps), sweep.time, steps).at(times)
+        return Steps.of_steps(np.zeros_like(steps), sweep.time, steps).at(times)
 
     free = {}
     for name in (*SIZES, *sorted({"gpu", *fleet.resources} - {*SIZES, TENANCY})):

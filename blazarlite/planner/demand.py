@@ -1,6 +1,6 @@
 """What the planner is asked to place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -48,3 +48,8 @@ class Demand:
     @cached_property
     def footprint(self) -> dict[str, int]:
         return footprint(self.size, self.whole)
+
+
+def window_of(demands: Collection[Demand]) -> tuple[int, int]:
+    """From the first start to the last end, with cleaning time."""
+    return min(each.start for each in demands), max(each.until for each in demands)

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from blazarlite.planner.arrays import Ints
-from blazarlite.planner.budget import Budget
 from blazarlite.planner.constraints import constraints_of
-from blazarlite.planner.demand import Demand
+from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.series import Series
-from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.solver import NoSolution
+from blazarlite.planner.search.untangle import obstacle
+from blazarlite.planner.steps import Steps
 from blazarlite.planner.sweep import Sweep
-from blazarlite.planner.untangle import obstacle
 from blazarlite.planner.usage import FOREVER, Holds, Usage
 
 
@@ -31,7 +31,7 @@ class Starts:
         # Reservations that differ only in what is soft need one pass between them.
         hard = [replace(each, prefer=(), tags=(), tag_affinity={}) for each in demands]
         distinct = [each for index, each in enumerate(hard) if each not in hard[:index]]
-        fitting = Series.joined([_fitting_starts(fleet, holds, each) for each in distinct])
+        fitting = Steps.joined([_fitting_starts(fleet, holds, each) for each in distinct])
         self._each_fits = fitting.summed().mapped(lambda count: count == len(distinct))
         # Room appears only where something ends.
         self._openings = np.unique(holds.until) if len(demands) > 1 else holds.until[:0]
@@ -77,7 +77,8 @@ def latest_end(
     fleet: Fleet, usage: Usage, demands: Sequence[Demand], at_least: int, budget: Budget
 ) -> int | None:
     """The latest end, from `at_least` on, with which the demands fit."""
-    blocked_from = usage.within(at_least, max(each.until for each in demands)).start
+    _, until = window_of(demands)
+    blocked_from = usage.within(at_least, until).start
     ends = np.unique(
         np.concatenate([[at_least], *(blocked_from - each.cleaning for each in demands)])
     )
@@ -91,7 +92,7 @@ def latest_end(
     return int(ends[fitting - 1]) if fitting else None
 
 
-def _fitting_starts(fleet: Fleet, holds: Holds, demand: Demand) -> Series:
+def _fitting_starts(fleet: Fleet, holds: Holds, demand: Demand) -> Steps:
     """1 while a start then leaves room for the demand's minimum."""
     constraints = constraints_of(demand, fleet)
     limit = np.where(fleet.usable, demand.minimum, 0)
@@ -109,7 +110,7 @@ def _fitting_starts(fleet: Fleet, holds: Holds, demand: Demand) -> Series:
     return enough.summed().mapped(lambda groups_with_room: groups_with_room > 0)
 
 
-def _room_over_time(fleet: Fleet, holds: Holds, demand: Demand, limit: Ints) -> Series:
+def _room_over_time(fleet: Fleet, holds: Holds, demand: Demand, limit: Ints) -> Steps:
     sweep = Sweep(holds.where(limit[holds.host] > 0))
     idle = np.flatnonzero(limit)
     # Each host is idle before its first event, and closes at the end of time.
@@ -119,7 +120,7 @@ def _room_over_time(fleet: Fleet, holds: Holds, demand: Demand, limit: Ints) -> 
         used = np.concatenate([np.zeros_like(idle), sweep.levels(resource)])
         np.minimum(room, (fleet.capacity(resource)[hosts] - used) // size, out=room)
     times = [np.full_like(idle, demand.start), np.maximum(sweep.time, demand.start)]
-    return Series.of_levels(
+    return Steps.of_levels(
         np.concatenate([hosts, idle]),
         np.concatenate([*times, np.full_like(idle, FOREVER)]),
         np.concatenate([np.maximum(room, 0), np.zeros_like(idle)]),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from blazarlite.planner.resources import TENANCY, WHOLE
-from blazarlite.planner.series import Series
+from blazarlite.planner.steps import Steps
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import Holds
 
@@ -30,14 +30,14 @@ def shares_over_time(
     sweep = Sweep(holds)
     parts = [-(-sweep.levels(name) * _PARTS // most) for name, most in _limits(capacity)]
     taken = np.minimum(np.max(parts, axis=0), _PARTS)
-    series = Series.of_levels(np.zeros_like(taken), sweep.time, taken)
-    times = np.append(start, series.time[(series.time > start) & (series.time < end)])
+    shares = Steps.of_levels(np.zeros_like(taken), sweep.time, taken)
+    times = np.append(start, shares.time[(shares.time > start) & (shares.time < end)])
     if len(times) > most_spans:
         steps = np.arange(start, end, -(-(end - start) // most_spans))
         times = np.union1d(times, steps)
-        times, levels = steps, np.maximum.reduceat(series.at(times), times.searchsorted(steps))
+        times, levels = steps, np.maximum.reduceat(shares.at(times), times.searchsorted(steps))
     else:
-        levels = series.at(times)
+        levels = shares.at(times)
     changes = np.flatnonzero(np.diff(levels, prepend=-1))
     begins = times[changes].tolist()
     for begin, until, level in zip(

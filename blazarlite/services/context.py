@@ -8,7 +8,7 @@ from threading import Lock
 from blazarlite.config import Settings
 from blazarlite.drivers import Driver
 from blazarlite.drivers.cloud import Cloud
-from blazarlite.planner.budget import Budget
+from blazarlite.planner.search.budget import Budget
 from blazarlite.services.caller import Caller
 from blazarlite.store.database import Database
 

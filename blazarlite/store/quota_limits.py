@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from blazarlite.planner.periods import Period
+from blazarlite.planner.quotas.periods import Period
 
 DEFAULT_PROJECT = "_default"
 

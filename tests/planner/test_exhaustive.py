@@ -12,17 +12,18 @@ from threading import Lock
 
 import pytest
 
-from blazarlite.planner import filters, rearrange, trials
+from blazarlite.planner import filters
 from blazarlite.planner.availability import free_over_time
-from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.earliest import Starts, latest_end
 from blazarlite.planner.explanation import explain
 from blazarlite.planner.fleet import Fleet, HostFacts
-from blazarlite.planner.movables import Movables
 from blazarlite.planner.placement import place
-from blazarlite.planner.plan import confirm
-from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.search import rearrange, trials
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.movables import Movables
+from blazarlite.planner.search.plan import confirm
+from blazarlite.planner.search.solver import NoSolution
 from blazarlite.planner.usage import FOREVER, IMMOVABLE, Hold, Holds, Usage
 from tests.planner import exhaustive
 from tests.planner.exhaustive import FROZEN_UNTIL, NOW, QUIET_FROM, Ledger

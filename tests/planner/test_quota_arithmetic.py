@@ -3,11 +3,11 @@
 from itertools import combinations
 from random import Random
 
-from blazarlite.planner.allowance import Allowance
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet, HostFacts
 from blazarlite.planner.placement import place
-from blazarlite.planner.timeline import Charge, Timeline
+from blazarlite.planner.quotas.allowance import Allowance
+from blazarlite.planner.quotas.timeline import Charge, Timeline
 from blazarlite.planner.usage import Usage
 
 

@@ -7,8 +7,8 @@ from threading import Event
 import pytest
 
 from blazarlite.drivers.protocol import BrokenHosts
-from blazarlite.planner.budget import Budget
-from blazarlite.planner.solver import IntegerProgram
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.solver import IntegerProgram
 from tests.support import (
     add_host,
     add_hosts,

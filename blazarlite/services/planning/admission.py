@@ -12,14 +12,14 @@ from sqlalchemy import select
 from blazarlite.config import seconds
 from blazarlite.errors import InvalidInput, QuotaExceeded
 from blazarlite.planner.arrays import Slots
-from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
-from blazarlite.planner.movables import Movables
 from blazarlite.planner.placement import imagined, place
-from blazarlite.planner.plan import Rearrangement, confirm
-from blazarlite.planner.rearrange import rearrange
-from blazarlite.planner.solver import NoSolution
-from blazarlite.planner.untangle import untangle
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.movables import Movables
+from blazarlite.planner.search.plan import Rearrangement, confirm
+from blazarlite.planner.search.rearrange import rearrange
+from blazarlite.planner.search.solver import NoSolution
+from blazarlite.planner.search.untangle import untangle
 from blazarlite.planner.usage import Usage
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context

@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlalchemy import Row, select
 
-from blazarlite.planner.budget import Budget
+from blazarlite.planner.search.budget import Budget
 from blazarlite.services.context import Context
 from blazarlite.services.ledger.gaps import counts, first_gap, first_piece
 from blazarlite.services.ledger.healing import Before, note_change, unfinished

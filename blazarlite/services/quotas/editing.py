@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from blazarlite.dates import date_text
 from blazarlite.errors import Forbidden, InvalidInput, NotFound
-from blazarlite.planner.periods import Period
-from blazarlite.planner.timeline import Amounts
+from blazarlite.planner.quotas.periods import Period
+from blazarlite.planner.quotas.timeline import Amounts
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services import View
 from blazarlite.services.caller import Caller

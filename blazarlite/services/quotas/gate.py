@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from blazarlite.errors import QuotaExceeded
-from blazarlite.planner.allowance import Allowance
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.timeline import Amounts, Charge
+from blazarlite.planner.quotas.allowance import Allowance
+from blazarlite.planner.quotas.timeline import Amounts, Charge
 from blazarlite.planner.usage import Usage
 from blazarlite.services.caller import Caller
 from blazarlite.services.leases.dates import Dates

@@ -7,11 +7,11 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from blazarlite.errors import QuotaExceeded
-from blazarlite.planner.allowance import STAGE, Allowance
 from blazarlite.planner.demand import Demand
-from blazarlite.planner.plan import Rearrangement
+from blazarlite.planner.quotas.allowance import STAGE, Allowance
+from blazarlite.planner.quotas.timeline import Amounts, Charge, total
 from blazarlite.planner.resources import counted
-from blazarlite.planner.timeline import Amounts, Charge, total
+from blazarlite.planner.search.plan import Rearrangement
 from blazarlite.services.quotas.gate import Gate, booked_sizes
 from blazarlite.services.quotas.standing import Standing, standings
 from blazarlite.store.models import Allocation, Lease, Reservation

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from blazarlite.planner.arrays import Slots
-from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.placement import place
-from blazarlite.planner.plan import Rearrangement
-from blazarlite.planner.timeline import Amounts, Charge
-from blazarlite.planner.untangle import untangle
+from blazarlite.planner.quotas.timeline import Amounts, Charge
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.plan import Rearrangement
+from blazarlite.planner.search.untangle import untangle
 from blazarlite.planner.usage import FOREVER, Usage
 from blazarlite.services.quotas.gate import Gate
 

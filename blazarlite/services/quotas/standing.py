@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from blazarlite.dates import date_text, stamp_text
 from blazarlite.errors import QuotaExceeded
-from blazarlite.planner.periods import DAY, Period
-from blazarlite.planner.timeline import Amounts, Charge, levels, overlaps, total
+from blazarlite.planner.quotas.periods import DAY, Period
+from blazarlite.planner.quotas.timeline import Amounts, Charge, levels, overlaps, total
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.quotas.booked_hours import HOUR, booked_seconds
 from blazarlite.store.accounts import Account, ColdAccount

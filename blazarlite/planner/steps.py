@@ -12,7 +12,7 @@ _TIME_BITS = 35
 
 
 @dataclass(frozen=True)
-class Series:
+class Steps:
     """Rows by key and then time, one for each change of level. Each key begins and ends at 0."""
 
     key: Ints
@@ -20,36 +20,36 @@ class Series:
     level: Ints
 
     @staticmethod
-    def of_levels(key: Ints, time: Ints, level: Ints) -> "Series":
+    def of_levels(key: Ints, time: Ints, level: Ints) -> "Steps":
         """Of rows with one key and time, the last counts."""
         order = np.argsort(_places(key, time), kind="stable")
-        return Series(key[order], time[order], level[order])._tidied()
+        return Steps(key[order], time[order], level[order])._tidied()
 
     @staticmethod
-    def of_steps(key: Ints, time: Ints, step: Ints) -> "Series":
+    def of_steps(key: Ints, time: Ints, step: Ints) -> "Steps":
         order = np.argsort(_places(key, time))
-        return Series(key[order], time[order], np.cumsum(step[order]))._tidied()
+        return Steps(key[order], time[order], np.cumsum(step[order]))._tidied()
 
     @staticmethod
-    def joined(parts: Sequence["Series"]) -> "Series":
-        """Series of one key each, numbered in turn."""
-        return Series(
+    def joined(parts: Sequence["Steps"]) -> "Steps":
+        """Functions of one key each, numbered in turn."""
+        return Steps(
             np.concatenate([np.full_like(part.key, index) for index, part in enumerate(parts)]),
             np.concatenate([part.time for part in parts]),
             np.concatenate([part.level for part in parts]),
         )
 
-    def summed(self, by: Ints | None = None) -> "Series":
+    def summed(self, by: Ints | None = None) -> "Steps":
         """The total of all keys, or of those that `by` maps to the same new key."""
         key = np.zeros_like(self.key) if by is None else by[self.key]
-        return Series.of_steps(key, self.time, np.diff(self.level, prepend=0))
+        return Steps.of_steps(key, self.time, np.diff(self.level, prepend=0))
 
-    def mapped(self, function: Callable[[Ints], ArrayLike]) -> "Series":
+    def mapped(self, function: Callable[[Ints], ArrayLike]) -> "Steps":
         """The function must keep 0 at 0."""
         level = np.asarray(function(self.level), dtype=np.int64)
-        return Series(self.key, self.time, level)._tidied()
+        return Steps(self.key, self.time, level)._tidied()
 
-    def lowest_over(self, seconds: int) -> "Series":
+    def lowest_over(self, seconds: int) -> "Steps":
         """At each time, the lowest level of the window of this length that begins there."""
         if not len(self.key):
             return self
@@ -62,27 +62,23 @@ class Series:
         last = np.arange(1, len(edges) + 1) - first
         # Before a key's first row lies the last row of another key, and that is 0 as well.
         lowest = _lowest_between(np.append(0, self.level), first, np.maximum(first, last))
-        return Series(edges >> _TIME_BITS, edges & (2**_TIME_BITS - 1), lowest)._tidied()
+        return Steps(edges >> _TIME_BITS, edges & (2**_TIME_BITS - 1), lowest)._tidied()
 
     def intervals(self) -> tuple[Ints, Ints]:
-        """The begins and ends of the times at which a single series of 0 and 1 is 1."""
+        """The begins and ends of the times at which a single function of 0 and 1 is 1."""
         return self.time[self.level > 0], self.time[self.level == 0]
 
-    def at(self, times: Ints) -> Ints:
-        """The level of a single series."""
-        return np.append(0, self.level)[np.searchsorted(self.time, times, side="right")]
-
-    def of_key_at(self, keys: Ints, times: Ints) -> Ints:
+    def at(self, times: Ints, keys: Ints | int = 0) -> Ints:
         after = np.searchsorted(_places(self.key, self.time), _places(keys, times), side="right")
         return np.append(0, self.level)[after]
 
-    def _tidied(self) -> "Series":
+    def _tidied(self) -> "Steps":
         rows = np.flatnonzero(np.diff(_places(self.key, self.time), append=-1))
         rows = rows[np.diff(self.level[rows], prepend=0) != 0]
-        return Series(self.key[rows], self.time[rows], self.level[rows])
+        return Steps(self.key[rows], self.time[rows], self.level[rows])
 
 
-def _places(key: Ints, time: Ints) -> Ints:
+def _places(key: Ints | int, time: Ints) -> Ints:
     return key << _TIME_BITS | time
 
 

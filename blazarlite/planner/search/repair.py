@@ -12,11 +12,11 @@ from random import Random
 import numpy as np
 
 from blazarlite.planner.arrays import Ints, Slots
-from blazarlite.planner.budget import Budget
 from blazarlite.planner.constraints import Constraints, constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.overbooking import ROUNDING, Floats, Overbooking
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.overbooking import ROUNDING, Floats, Overbooking
 from blazarlite.planner.usage import Holds
 
 _MOST_CELLS = 4_000_000

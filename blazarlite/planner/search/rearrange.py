@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from blazarlite.planner.budget import Budget
-from blazarlite.planner.demand import Demand
+from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.movables import Movables
-from blazarlite.planner.neighbourhood import Neighbourhoods
-from blazarlite.planner.plan import Rearrangement, fewest_moves
-from blazarlite.planner.solver import NoSolution
-from blazarlite.planner.totals import is_ruled_out
-from blazarlite.planner.trials import SHARE, Trials
-from blazarlite.planner.untangle import untangle
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.movables import Movables
+from blazarlite.planner.search.neighbourhood import Neighbourhoods
+from blazarlite.planner.search.plan import Rearrangement, fewest_moves
+from blazarlite.planner.search.solver import NoSolution
+from blazarlite.planner.search.totals import is_ruled_out
+from blazarlite.planner.search.trials import SHARE, Trials
+from blazarlite.planner.search.untangle import untangle
 from blazarlite.planner.usage import FOREVER
 
 _QUICK_VARIABLES = 1_000
@@ -39,7 +39,7 @@ class _Search:
     ) -> None:
         self._fleet, self._movables, self._demands, self._budget = fleet, movables, demands, budget
         self._usage = movables.usage
-        self._window = (demands[0].start, max(each.until for each in demands))
+        self._window = window_of(demands)
 
     def run(self, may_move: bool) -> Rearrangement | NoSolution:
         as_is = untangle(self._fleet, self._usage, self._demands, self._budget)
@@ -107,8 +107,7 @@ class _Search:
             if len(owners) == count or self._variables(len(owners)) > _MOST_VARIABLES:
                 return
             ring, count = self._movables.demands(owners, *span), len(owners)
-            everyone = [*self._demands, *ring.values()]
-            span = (min(each.start for each in everyone), max(each.until for each in everyone))
+            span = window_of([*self._demands, *ring.values()])
             yield _Ring(ring, span)
 
     def _variables(self, movers: int) -> int:

@@ -6,8 +6,8 @@ from blazarlite.planner.arrays import Ints, Mask
 from blazarlite.planner.board import Board
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.movables import Movables
 from blazarlite.planner.resources import TENANCY, WHOLE
+from blazarlite.planner.search.movables import Movables
 from blazarlite.planner.seating import Seating
 from blazarlite.planner.usage import Usage
 

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from blazarlite.planner.arrays import Ints, Mask
-from blazarlite.planner.budget import Budget
-from blazarlite.planner.demand import Demand
+from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.movables import Movables
-from blazarlite.planner.pool import Gaps
-from blazarlite.planner.program import Member
-from blazarlite.planner.prospects import Prospects
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.movables import Movables
+from blazarlite.planner.search.pool import Gaps
+from blazarlite.planner.search.program import Member
+from blazarlite.planner.search.prospects import Prospects
 from blazarlite.planner.usage import FOREVER
 
 _SPARE_HOSTS = 4
@@ -30,7 +30,7 @@ class Neighbourhoods:
     ) -> None:
         self._fleet, self._movables, self._demands, self._budget = fleet, movables, demands, budget
         self._own = [Prospects(fleet, movables, demand, None) for demand in demands]
-        self._window = (demands[0].start, max(each.until for each in demands))
+        self._window = window_of(demands)
         self._slots = sum(each.minimum for each in demands)
         self._prospects: dict[int, Prospects] = {}
 
@@ -113,8 +113,7 @@ class Neighbourhoods:
         ]
         others: dict[int, Member] = {}
         for _ in range(depth):
-            everyone = [each.demand for each in (*own, *others.values())]
-            span = min(each.start for each in everyone), max(each.until for each in everyone)
+            span = window_of([each.demand for each in (*own, *others.values())])
             for owner, demand in self._occupants(pool, *span, others).items():
                 self._admit(others, owner, demand, pool, 0)
         return own, others

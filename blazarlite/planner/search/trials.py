@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from blazarlite.planner.arrays import Ints, Slots
-from blazarlite.planner.budget import Budget
-from blazarlite.planner.demand import Demand
+from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.movables import Movables
-from blazarlite.planner.neighbourhood import Part
-from blazarlite.planner.plan import Move, Rearrangement, fewest_moves, polished
-from blazarlite.planner.program import Member, solve
-from blazarlite.planner.repair import Unrepaired, repair
-from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.movables import Movables
+from blazarlite.planner.search.neighbourhood import Part
+from blazarlite.planner.search.plan import Move, Rearrangement, fewest_moves, polished
+from blazarlite.planner.search.program import Member, solve
+from blazarlite.planner.search.repair import Unrepaired, repair
+from blazarlite.planner.search.solver import NoSolution
 from blazarlite.planner.usage import Holds, Usage
 
 SHARE = 0.4
@@ -101,8 +101,7 @@ class Trials:
         return polished(self._fleet, Usage.of(_without(holds, moves)), self._demands, moves, own)
 
     def _holds_during(self, demands: Sequence[Demand]) -> Holds:
-        start, until = min(each.start for each in demands), max(each.until for each in demands)
-        return self._usage.within(start, until)
+        return self._usage.within(*window_of(demands))
 
 
 def _in_play(member: Member) -> Member:

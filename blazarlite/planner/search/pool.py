@@ -12,7 +12,7 @@ from blazarlite.planner.arrays import Mask
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.resources import TENANCY, WHOLE
-from blazarlite.planner.series import Series
+from blazarlite.planner.steps import Steps
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import Holds
 
@@ -27,11 +27,10 @@ class Gaps:
         self._hosts = np.flatnonzero(fleet.usable)
         instants = np.linspace(demand.start, demand.until - 1, _INSTANTS).astype(np.int64)
         sweep = Sweep(holds)
-        places = (np.repeat(self._hosts, _INSTANTS), np.tile(instants, len(self._hosts)))
 
         def used(resource: str) -> np.ndarray:
-            levels = Series(sweep.host, sweep.time, sweep.levels(resource))
-            return levels.of_key_at(*places).reshape(-1, _INSTANTS)
+            levels = Steps(sweep.host, sweep.time, sweep.levels(resource))
+            return levels.at(instants, keys=self._hosts[:, None])
 
         # In fractions too, since parts of a slot on two hosts can be traded for a whole one.
         room = (used(TENANCY) < WHOLE) * float(1 if demand.whole else demand.minimum)

@@ -60,14 +60,14 @@ def overlaps(charges: Iterable[Charge], start: int, end: int) -> list[tuple[int,
 
 
 @dataclass(frozen=True)
-class _Steps:
+class _Swept:
     """The outcome of a sweep: a row of levels for each name, which hold from each time on."""
 
     names: Sequence[str] = ()
     times: Ints = field(default_factory=lambda: np.zeros(1, dtype=np.int64))
     levels: Ints = field(default_factory=lambda: np.zeros((0, 1), dtype=np.int64))
 
-    def plus(self, charges: Sequence[Charge]) -> "_Steps":
+    def plus(self, charges: Sequence[Charge]) -> "_Swept":
         names = list(dict.fromkeys([*self.names, *(n for each in charges for n in each.amounts)]))
         loads = np.array(
             [[each.amounts.get(name, 0) for each in charges] for name in names], dtype=np.int64
@@ -80,7 +80,7 @@ class _Steps:
         swept = np.concatenate([known, loads, -loads], axis=1).take(order, axis=1).cumsum(axis=1)
         # Only the level after an instant's last event is ever held.
         lasts = np.flatnonzero(np.diff(times[order], append=-1))
-        return _Steps(names, times[order[lasts]], swept.take(lasts, axis=1))
+        return _Swept(names, times[order[lasts]], swept.take(lasts, axis=1))
 
     def peak(self, start: int, end: int) -> Amounts:
         first, last = self.times.searchsorted((start + 1, end)).tolist()
@@ -107,7 +107,7 @@ class _Steps:
 class Timeline:
     """A large swept part and a few recent charges, so that a change copies little."""
 
-    _settled: _Steps = field(default_factory=_Steps)
+    _settled: _Swept = field(default_factory=_Swept)
     _recent: Sequence[Charge] = ()
 
     def plus(self, charges: Iterable[Charge]) -> "Timeline":
@@ -151,5 +151,5 @@ class Timeline:
         return self._swept.times
 
     @cached_property
-    def _swept(self) -> _Steps:
+    def _swept(self) -> _Swept:
         return self._settled.plus(self._recent)

@@ -10,11 +10,11 @@ import numpy as np
 
 from blazarlite.planner.arrays import Ints, Mask, Slots
 from blazarlite.planner.board import Board
-from blazarlite.planner.budget import Budget
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.solver import IntegerProgram, NoSolution
 from blazarlite.planner.seating import Seating
-from blazarlite.planner.solver import IntegerProgram, NoSolution
 from blazarlite.planner.sweep import Sweep
 from blazarlite.planner.usage import Holds, Usage
 

@@ -11,12 +11,12 @@ from blazarlite.planner.board import Board
 from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.knapsack import Knapsack
 from blazarlite.planner.placement import place
 from blazarlite.planner.preferences import ranked
+from blazarlite.planner.quotas.knapsack import Knapsack
+from blazarlite.planner.quotas.timeline import Amounts, total
 from blazarlite.planner.resources import TENANCY, counted
 from blazarlite.planner.seating import Seating
-from blazarlite.planner.timeline import Amounts, total
 from blazarlite.planner.usage import Usage
 
 STAGE = "quota"

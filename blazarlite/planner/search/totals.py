@@ -7,18 +7,18 @@ import numpy as np
 from blazarlite.planner.arrays import Mask
 from blazarlite.planner.board import Board
 from blazarlite.planner.constraints import constraints_of
-from blazarlite.planner.demand import Demand
+from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.movables import Movables
 from blazarlite.planner.placement import first_unseated
 from blazarlite.planner.resources import TENANCY, WHOLE
+from blazarlite.planner.search.movables import Movables
 from blazarlite.planner.seating import Seating
 from blazarlite.planner.usage import Holds, Usage
 
 
 def is_ruled_out(fleet: Fleet, movables: Movables, demands: Sequence[Demand]) -> bool:
     """Whether it is plain that no moves would make room."""
-    window = (demands[0].start, max(each.until for each in demands))
+    window = window_of(demands)
     holds = movables.usage.within(*window)
     may_move = movables.may_move(holds)
     reach = _reach(fleet, demands)

@@ -8,7 +8,7 @@ from blazarlite.planner.demand import Demand
 from blazarlite.planner.diff import diff
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.placement import imagined, may_hold, place
-from blazarlite.planner.solver import NoSolution
+from blazarlite.planner.search.solver import NoSolution
 from blazarlite.planner.usage import Usage
 
 

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from blazarlite.planner.budget import Budget
+from blazarlite.planner.search.budget import Budget
 
 
 class NoSolution(Enum):

@@ -6,15 +6,15 @@ import numpy as np
 
 from blazarlite.planner.arrays import Mask
 from blazarlite.planner.board import Board
-from blazarlite.planner.budget import Budget
-from blazarlite.planner.demand import Demand
+from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.placement import place
-from blazarlite.planner.plan import Rearrangement, polished
-from blazarlite.planner.program import Member, solve
+from blazarlite.planner.search.budget import Budget
+from blazarlite.planner.search.plan import Rearrangement, polished
+from blazarlite.planner.search.program import Member, solve
+from blazarlite.planner.search.solver import NoSolution
+from blazarlite.planner.search.totals import is_hopeless
 from blazarlite.planner.seating import Seating
-from blazarlite.planner.solver import NoSolution
-from blazarlite.planner.totals import is_hopeless
 from blazarlite.planner.usage import Usage
 
 
@@ -24,7 +24,7 @@ def untangle(
     """For demands that `place` could not seat."""
     if len(demands) == 1 or is_hopeless(fleet, usage, demands):
         return NoSolution.IMPOSSIBLE
-    holds = usage.within(demands[0].start, max(each.until for each in demands))
+    holds = usage.within(*window_of(demands))
     board, slots = Board(fleet, usage, demands), sum(map(_least_count, demands))
     members = [Member(each, _enough_hosts(Seating(board, each), slots), cost=0) for each in demands]
     placed = solve(fleet, holds, members, budget, share=0.5)

@@ -1,0 +1,1 @@
+"""The arithmetic of quotas: what is booked over time, and what an allowance pays for."""

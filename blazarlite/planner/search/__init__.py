@@ -1,0 +1,1 @@
+"""Finding room where picking fails: by an integer program or a local search, in limited time."""

@@ -10,31 +10,31 @@ from collections.abc import Sequence
 
 import click
 
-from blazarlite.cli.failure import ExitCode, Failure
+from blazarlite.cli.common.failure import ExitCode, Failure
+from blazarlite.cli.common.output import example, printable
 from blazarlite.cli.lazy import LazyCommands
-from blazarlite.cli.output import example, printable
 from blazarlite.errors import BlazarliteError
 
 _COMMANDS = {
-    "calendar": "calendar:calendar",
-    "check": "database:check",
+    "calendar": "calendar.command:calendar",
+    "check": "server.database:check",
     "completion": "completion:completion",
-    "db": "database:db",
-    "demo": "database:demo",
-    "host": "hosts:host",
-    "import-blazar": "import_blazar:import_blazar",
-    "kubernetes": "kubernetes:kubernetes",
-    "lease": "leases:lease",
-    "maintenance": "maintenance:maintenance",
-    "move": "moves:move",
-    "notification": "notifications:notification",
-    "offer": "offers:offer",
-    "quota": "quotas:quota",
-    "series": "series:series",
-    "serve": "database:serve",
-    "token": "tokens:token",
-    "usage": "usage:usage",
-    "whoami": "tokens:whoami",
+    "db": "server.database:db",
+    "demo": "demo.command:demo",
+    "host": "hosts.commands:host",
+    "import-blazar": "server.import_blazar:import_blazar",
+    "kubernetes": "admin.kubernetes:kubernetes",
+    "lease": "leases.commands:lease",
+    "maintenance": "admin.maintenance:maintenance",
+    "move": "admin.moves:move",
+    "notification": "admin.notifications:notification",
+    "offer": "leases.offers:offer",
+    "quota": "admin.quotas:quota",
+    "series": "leases.series:series",
+    "serve": "server.serve:serve",
+    "token": "admin.tokens:token",
+    "usage": "admin.usage:usage",
+    "whoami": "admin.tokens:whoami",
 }
 
 

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from blazarlite.cli import credentials
+from blazarlite.cli.common import credentials
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from blazarlite.cli.failure import ExitCode
+from blazarlite.cli.common.failure import ExitCode
 from tests.clouds import MemoryCloud
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from blazarlite.cli import completion
+from blazarlite.cli.common import tab_names
 from blazarlite.cli.main import main
 from tests.servers import PROGRAM, free_port
 from tests.support import add_host, book, instance, run_to
@@ -46,7 +46,7 @@ def test_a_name_that_a_shell_would_act_on_gives_way_to_its_id(cli, tab, admin, n
 
 
 def test_a_server_that_is_away_or_silent_completes_nothing(tab, monkeypatch):
-    monkeypatch.setattr(completion, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(tab_names, "PATIENCE_SECONDS", 0.05)
     monkeypatch.setenv("BLAZARLITE_URL", f"http://127.0.0.1:{free_port()}")
     assert tab("lease show ") == []
     monkeypatch.setenv("BLAZARLITE_TOKEN", "token")

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from blazarlite.cli.failure import Failure
-from blazarlite.cli.files import read_source
-from blazarlite.cli.host_file import read_hosts
+from blazarlite.cli.common.failure import Failure
+from blazarlite.cli.common.files import read_source
+from blazarlite.cli.hosts.file import read_hosts
 
 HEADER = "name,vcpus,memory_mb,resources.gpu,rack\n"
 CSV = HEADER + "n1,64,262144,,Zürich\nn2,8,1024,4,\n"

@@ -1,6 +1,6 @@
 import yaml
 
-from blazarlite.cli.failure import ExitCode
+from blazarlite.cli.common.failure import ExitCode
 from blazarlite.drivers.kubernetes import names
 from tests.support import add_host, book, instance
 

@@ -56,14 +56,14 @@ def test_the_server_is_not_imported():
     modules = modules_after(
         "[[*getattr(each, 'commands', {}).values()] for each in blazarlite.commands.values()]"
     )
-    assert {"blazarlite.cli.history", "blazarlite.cli.calendar"} <= modules
+    assert {"blazarlite.cli.leases.history", "blazarlite.cli.calendar.command"} <= modules
     assert not modules & {"flask", "sqlalchemy", "numpy", "gunicorn", "blazarlite.services"}
 
 
 def test_a_command_imports_no_other():
     modules = modules_after("main(['host', 'list', '--help'])")
-    assert "blazarlite.cli.hosts" in modules
-    assert not modules & {"blazarlite.cli.leases", "blazarlite.cli.database"}
+    assert "blazarlite.cli.hosts.commands" in modules
+    assert not modules & {"blazarlite.cli.leases.commands", "blazarlite.cli.server.settings"}
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from blazarlite.cli import progress
-from blazarlite.cli.client import Client
+from blazarlite.cli.common import progress
+from blazarlite.cli.common.client import Client
 from blazarlite.cli.main import main
 from tests.support import add_host, book
 

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 
-from blazarlite.cli import times
+from blazarlite.cli.common import times
 from tests.support import add_host
 
 

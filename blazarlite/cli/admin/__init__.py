@@ -1,0 +1,1 @@
+"""Running a shared fleet: one module for each of its commands."""

@@ -1,0 +1,215 @@
+"""`blazarlite quota`"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from blazarlite.cli.common import options, times
+from blazarlite.cli.common.client import Json, connect
+from blazarlite.cli.common.output import example, json_option, print_json, print_table, say, size
+
+_HOUR, _DAY = 3600, 86400
+_SIZES = {"memory": "memory_mb", "disk": "disk_gb"}
+_MEGABYTES = {"memory_mb": 1, "disk_gb": 1024}
+_SINGLE = {
+    "max-duration": "max_duration_hours",
+    "max-advance": "max_advance_days",
+    "max-leases": "max_leases",
+}
+_BUDGET = "budget."
+
+
+def _hours(text: str) -> int:
+    return _whole(text, _HOUR, "hours")
+
+
+def _days(text: str) -> int:
+    return _whole(text, _DAY, "days")
+
+
+def _whole(text: str, unit: int, name: str) -> int:
+    if text.strip().isdigit():
+        return options.count(text)
+    count, rest = divmod(times.duration(text), unit)
+    if rest:
+        raise ValueError(f"{text!r} is not a whole number of {name}.")
+    return count
+
+
+def _resource(name: str) -> str:
+    return _SIZES.get(name.lower(), name.lower())
+
+
+def _budget(text: str) -> tuple[str, int]:
+    name, amount = options.key_value(text)
+    parsers = {"memory_mb": options.megabytes, "disk_gb": options.gigabytes}
+    return _resource(name), parsers.get(_resource(name), options.count)(amount)
+
+
+@click.group(epilog=example("quota set _default --max-duration 7d --gpu 8", "quota show"))
+def quota() -> None:
+    """Limit what a project, and each of its users, may book."""
+
+
+@quota.command(
+    "set",
+    epilog=example(
+        "quota set _default --max-duration 7d --max-leases 20 --gpu 8 --memory 512G",
+        "quota set vision-lab --budget gpu=1000 --period month",
+        "quota set vision-lab --per-user --gpu 4",
+        "quota set vision-lab --unset max-duration --unset budget.gpu",
+    ),
+)
+@click.argument("project")
+@click.option("--max-duration", type=_hours, metavar="DURATION", help="Such as 7d; hours if bare.")
+@click.option("--max-advance", type=_days, metavar="DURATION", help="Such as 8w; days if bare.")
+@click.option("--max-leases", type=options.count, metavar="N", help="Unfinished leases.")
+@options.size_options
+@click.option("--hosts", type=options.count, metavar="N", help="Hosts held whole.")
+@click.option(
+    "--budget",
+    "budgets",
+    type=_budget,
+    multiple=True,
+    metavar="NAME=HOURS",
+    help="Resource-hours in each period, such as gpu=1000 or memory=50T. Repeatable.",
+)
+@click.option("--period", type=click.Choice(["week", "month", "total"]), help="Of the budgets.")
+@click.option(
+    "--unset",
+    multiple=True,
+    metavar="LIMIT",
+    help="Remove one, such as max-leases, gpu, budget.gpu or per-user. Repeatable.",
+)
+@click.option("--per-user", is_flag=True, help="The other options are for each user.")
+@json_option
+def set_quota(
+    project: str,
+    budgets: Sequence[tuple[str, int]],
+    period: str | None,
+    unset: Sequence[str],
+    per_user: bool,
+    as_json: bool,
+    **values: Any,
+) -> None:
+    """Change the limits given, and keep the others that apply to PROJECT now.
+
+    Sizes and counts are the most held at once. `_default` stands for projects without a quota.
+    """
+    sizes = options.given(
+        vcpus=values["vcpus"],
+        memory_mb=values["memory"],
+        disk_gb=values["disk"],
+        hosts=values["hosts"],
+    )
+    counts = options.resource_counts(values["gpu"], values["resources"])
+    concurrent = options.once_each([*sizes.items(), *counts.items()])
+    single = {field: values[option.replace("-", "_")] for option, field in _SINGLE.items()}
+    single = options.given(**single, budget_period=period)
+    if not (concurrent or single or budgets or unset):
+        raise click.UsageError("Give a limit to set, such as --gpu 8, or one to --unset.")
+    client = connect()
+    limits = document = client.get(_path(project))["quota"]
+    if per_user:
+        limits = document["per_user"] = document["per_user"] or {}
+    limits.update(single)
+    limits["concurrent"] = limits.get("concurrent", {}) | concurrent
+    limits["budget_hours"] = limits.get("budget_hours", {}) | options.once_each(budgets)
+    for name in unset:
+        _unset(limits, name.lower())
+    _show(client.send("PUT", _path(project), document)["quota"], as_json)
+
+
+def _unset(limits: Json, name: str) -> None:
+    if name in _SINGLE or name == "per-user":
+        holder, key = limits, _SINGLE.get(name, "per_user")
+    elif name.startswith(_BUDGET):
+        holder, key = limits["budget_hours"], _resource(name.removeprefix(_BUDGET))
+    else:
+        holder, key = limits["concurrent"], _resource(name)
+    if holder.pop(key, None) is None:
+        raise click.UsageError(f"--unset {name}: the quota has no such limit.")
+
+
+@quota.command(epilog=example("quota show", "quota show vision-lab --json"))
+@click.argument("project", required=False)
+@json_option
+def show(project: str | None, as_json: bool) -> None:
+    """Show the limits of PROJECT, or of your own, and how much of each is in use."""
+    client = connect()
+    project = project or client.get("/whoami")["project_id"]
+    _show(client.get(_path(project))["quota"], as_json)
+
+
+@quota.command("list", epilog=example("quota list"))
+@json_option
+def list_quotas(as_json: bool) -> None:
+    """List the quotas that are set."""
+    quotas = connect().get("/quotas")["quotas"]
+    if as_json:
+        print_json(quotas)
+    elif not quotas:
+        say("No quota is set.")
+    else:
+        rows = ([each["project_id"], _brief(each), _brief(each["per_user"])] for each in quotas)
+        print_table(["Project", "Limits", "Per user"], rows)
+
+
+@quota.command(epilog=example("quota delete vision-lab"))
+@click.argument("project")
+def delete(project: str) -> None:
+    """Delete the quota of PROJECT, to which `_default` then applies."""
+    connect().send("DELETE", _path(project))
+    say(f"Deleted the quota of {project}.")
+
+
+def _path(project: str) -> str:
+    if not project.strip():
+        raise click.UsageError("PROJECT must not be empty.")
+    return f"/quotas/{quote(project, safe='', errors='replace')}"
+
+
+def _show(found: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+        return
+    rows = [("project", *row) for row in _rows(found, found["use"])]
+    if per_user := found["per_user"]:
+        rows += [("each user", *row) for row in _rows(per_user, None)]
+        for user, use in found["use_by_user"].items():
+            rows += [(user, *row) for row in _rows(per_user, use) if row[2] is not None]
+    if not rows:
+        say(f"{found['project_id']} has no limits.")
+        return
+    if found["source"] != found["project_id"]:
+        say(f"{found['project_id']} has no quota of its own, so {found['source']} applies.")
+    print_table(["For", "Limit", "Allowed", "In use"], rows)
+
+
+def _rows(limits: Json, use: Json | None) -> Iterator[tuple[str, str, object]]:
+    """Each limit as `--unset` names it, what it allows and what is in use."""
+    for (name, field), unit in zip(_SINGLE.items(), ("h", "d", ""), strict=True):
+        if limits[field] is not None:
+            yield name, f"{limits[field]}{unit}", use["leases"] if use and not unit else None
+    names = {field: name for name, field in _SIZES.items()}
+    for resource, most in limits["concurrent"].items():
+        held = use and (
+            f"{_amount(resource, use['concurrent'][resource])} now,"
+            f" {_amount(resource, use['peak'][resource])} at peak"
+        )
+        yield names.get(resource, resource), _amount(resource, most), held
+    period = limits["budget_period"]
+    for resource, most in limits["budget_hours"].items():
+        allowed = _amount(resource, most) + (" in total" if period == "total" else f" a {period}")
+        spent = use and _amount(resource, use["budget_hours"][resource])
+        yield _BUDGET + names.get(resource, resource), allowed, spent
+
+
+def _amount(resource: str, amount: float) -> str:
+    return size(round(amount * _MEGABYTES[resource])) if resource in _MEGABYTES else str(amount)
+
+
+def _brief(limits: Json | None) -> str:
+    return ", ".join(f"{name} {most}" for name, most, _ in _rows(limits, None)) if limits else ""

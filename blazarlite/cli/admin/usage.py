@@ -1,0 +1,70 @@
+"""`blazarlite usage`"""
+
+from urllib.parse import urlencode
+
+import click
+
+from blazarlite.cli.common import options, times
+from blazarlite.cli.common.client import Json, connect
+from blazarlite.cli.common.output import example, json_option, print_json, print_table, say
+
+_HEADINGS = {"vcpus": "vCPU", "memory_mb": "Memory GB", "disk_gb": "Disk GB", "gpu": "GPU"}
+_HEADINGS |= {"hosts": "Whole host"}
+
+
+@click.command(epilog=example("usage", "usage --from 2027-01-01 --to 2027-04-01 --by-user --csv"))
+@click.option(
+    "--from", "start", type=times.moment, metavar="TIME", help="The UTC month's start by default."
+)
+@click.option(
+    "--to", "end", type=times.moment, metavar="TIME", help="Not included. Its end by default."
+)
+@click.option("--project", help="Only this project.")
+@click.option("--by-user", is_flag=True, help="A row for each user of each project.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV instead.")
+@json_option
+def usage(
+    start: str | None,
+    end: str | None,
+    project: str | None,
+    by_user: bool,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    """Show the resource-hours that each project has booked, this month unless told otherwise."""
+    if as_csv and as_json:
+        raise click.UsageError("Give --csv or --json, not both.")
+    query = options.given(
+        start_date=start,
+        end_date=end,
+        project_id=project,
+        group_by="user" if by_user else None,
+        format="csv" if as_csv else None,
+    )
+    path = f"/usage?{urlencode(query, errors='replace')}"
+    if as_csv:
+        click.echo(connect().text(path), nl=False)
+    elif as_json:
+        print_json(connect().get(path)["usage"])
+    else:
+        _print_report(connect().get(path), by_user)
+
+
+def _print_report(report: Json, by_user: bool) -> None:
+    window = f"from {times.local(report['start_date'])} to {times.local(report['end_date'])}"
+    if not report["usage"]:
+        say(f"Nothing is booked {window}.")
+        return
+    say(f"Hours booked {window}")
+    names = {"project_id": "Project"} | ({"user_id": "User"} if by_user else {})
+    print_table(
+        [*names.values(), *(_HEADINGS.get(name, name) for name in report["usage"][0]["hours"])],
+        (
+            [*(row[key] for key in names), *(_figure(*each) for each in row["hours"].items())]
+            for row in report["usage"]
+        ),
+    )
+
+
+def _figure(resource: str, hours: float) -> str:
+    return f"{hours / 1024 if resource == 'memory_mb' else hours:.2f}"

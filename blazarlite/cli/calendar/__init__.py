@@ -1,0 +1,1 @@
+"""`blazarlite calendar`, and how it is drawn."""

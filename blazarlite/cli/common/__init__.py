@@ -1,0 +1,1 @@
+"""What commands of every topic share: the client, reading what is typed, and printing."""

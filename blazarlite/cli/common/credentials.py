@@ -1,0 +1,78 @@
+"""The admin tokens that `serve` saves, each with the one address that it may be sent to."""
+
+import fcntl
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from blazarlite.cli.common.failure import Failure
+
+
+@dataclass(frozen=True)
+class Credential:
+    url: str | None
+    """None once another database has been served at its address."""
+    token: str
+
+
+def location() -> Path:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME", ""))
+    if not folder.is_absolute():
+        folder = Path("~/.config").expanduser()
+    return folder / "blazarlite" / "credentials.json"
+
+
+def saved() -> list[Credential]:
+    """The most recently served comes first."""
+    path = location()
+    try:
+        return [Credential(**entry) for entry in json.loads(path.read_bytes())]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise Failure(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, TypeError) as error:
+        raise Failure(f"{path} is damaged; mend or remove it.") from error
+
+
+def assign(url: str, token: str | None) -> None:
+    """Make `token` the only one for `url`. The others are kept for their databases' return."""
+    path = location()
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _locked(path.parent):
+            credentials = [Credential(url, token)] if token else []
+            credentials += [
+                Credential(None if other.url == url else other.url, other.token)
+                for other in saved()
+                if other.token != token
+            ]
+            _replace(path, json.dumps([asdict(each) for each in credentials], indent=2))
+    except OSError as error:
+        raise Failure(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _replace(path: Path, text: str) -> None:
+    descriptor, name = tempfile.mkstemp(dir=path.parent)  # mode 600
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "w") as file:
+            print(text, file=file, flush=True)
+            os.fsync(descriptor)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,81 @@
+"""What commands print. Names and properties come from other users, so all of it is escaped."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+from rich.cells import cell_len
+
+_HARMLESS = "\u00a0\u200c\u200d\u3000"
+"""Spaces and joiners that `isprintable` rejects but ordinary writing needs."""
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+
+
+def printable(value: object) -> str:
+    """The value as one line that cannot move the cursor, recolour or reorder the screen."""
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(
+        char if char.isprintable() or char in _HARMLESS else ascii(char)[1:-1] for char in text
+    )
+
+
+def say(line: str = "") -> None:
+    click.echo(printable(line))
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, default=str))
+
+
+def print_outcome(value: Any, as_json: bool, sentence: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(sentence)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    heading, *lines = _aligned([headings, *rows])
+    click.echo("\n".join([click.style(heading, bold=True), *lines]))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    known = [field for field in fields.items() if field[1] not in (None, "")]
+    click.echo("\n".join(_aligned(known)))
+
+
+def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    # Unlike a rich table, this never wraps or cuts a cell, so grep and copying an id work.
+    cells = [["-" if cell in (None, "") else printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def pairs(values: Mapping[str, object]) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def size(megabytes: int) -> str:
+    """A size as `--memory` and `--disk` take it."""
+    for unit, factor in (("T", 1024**2), ("G", 1024)):
+        if megabytes and megabytes % factor == 0:
+            return f"{megabytes // factor}{unit}"
+    return f"{megabytes}M" if megabytes else "0"
+
+
+def example(*commands: str) -> str:
+    """The end of a command's help. click leaves a paragraph that starts with \\b unwrapped."""
+    return "\b\nExample:\n" + "\n".join(f"  blazarlite {command}" for command in commands)

@@ -1,0 +1,1 @@
+"""`blazarlite demo`"""

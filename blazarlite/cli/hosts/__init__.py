@@ -1,0 +1,1 @@
+"""`blazarlite host`, and the files that it imports."""

@@ -1,0 +1,153 @@
+"""`blazarlite host ...`"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from blazarlite.cli.common import options, times
+from blazarlite.cli.common.client import Json, Refused, connect
+from blazarlite.cli.common.output import (
+    counted,
+    example,
+    json_option,
+    print_json,
+    print_outcome,
+    print_table,
+    say,
+)
+from blazarlite.cli.common.tab_names import host_names
+from blazarlite.cli.hosts.lookup import find_host
+from blazarlite.cli.hosts.options import host_fields, host_options
+from blazarlite.cli.hosts.output import host_state, host_summary, print_host
+from blazarlite.cli.lazy import LazyCommands
+
+host_argument = click.argument("reference", metavar="HOST", shell_complete=host_names)
+
+
+@click.group(
+    commands=LazyCommands({"discover": "hosts.bulk:discover", "import": "hosts.bulk:import_"}),
+    epilog=example("host import hosts.csv", "host list"),
+)
+def host() -> None:
+    """Manage the machines that can be booked. HOST is a name or an id."""
+
+
+@host.command(epilog=example("host add node-1 --vcpus 64 --memory 256G --gpu 4 --property rack=r1"))
+@click.argument("name")
+@host_options
+@json_option
+def add(name: str, as_json: bool, **values: Any) -> None:
+    """Add a host. It needs --vcpus and --memory, unless the server's cloud supplies them."""
+    fields = options.once_each([("name", name), *host_fields(**values)])
+    needs_both = click.UsageError("A new host needs --vcpus and --memory.")
+    if ("vcpus" in fields) != ("memory_mb" in fields):
+        raise needs_both
+    try:
+        added = connect().send("POST", "/os-hosts", fields)["host"]
+    except Refused as error:
+        if str(error).endswith(": is required for a new host"):
+            raise needs_both from error
+        raise
+    print_host(added, as_json)
+
+
+@host.command("list", epilog=example("host list"))
+@json_option
+def list_(as_json: bool) -> None:
+    """List the hosts."""
+    hosts = connect().get("/os-hosts")["hosts"]
+    if as_json:
+        print_json(hosts)
+    elif hosts:
+        summaries = [host_summary(each) for each in hosts]
+        print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+    else:
+        say("No hosts yet. Add some with `blazarlite host add` or `blazarlite host import`.")
+
+
+@host.command(epilog=example("host show node-1"))
+@host_argument
+@json_option
+def show(reference: str, as_json: bool) -> None:
+    """Show a host and its bookings."""
+    client = connect()
+    found = find_host(client, reference)
+    print_host(found, as_json)
+    if as_json:
+        return
+    if bookings := client.get(f"/os-hosts/{found['id']}/allocation")["allocation"]["reservations"]:
+        say()
+        print_table(
+            ["Booked from", "Until", "Slots", "Lease"],
+            (
+                [
+                    times.local(booking["start_date"]),
+                    times.local(booking["end_date"]),
+                    booking["slots"],
+                    booking.get("lease_id"),
+                ]
+                for booking in bookings
+            ),
+        )
+
+
+@host.command("set", epilog=example("host set node-1 --memory 512G --property rack=r2 --unset ssd"))
+@host_argument
+@host_options
+@click.option(
+    "--unset",
+    multiple=True,
+    metavar="KEY",
+    help="Remove a property, resources.NAME or addresses.NAME. Repeatable.",
+)
+@json_option
+def set_(reference: str, unset: Sequence[str], as_json: bool, **values: Any) -> None:
+    """Change a host. What is not given stays as it is."""
+    fields = options.once_each([*host_fields(**values), *((key, None) for key in unset)])
+    if not fields:
+        raise click.UsageError("Nothing to change; see --help for the options.")
+    client = connect()
+    path = f"/os-hosts/{find_host(client, reference)['id']}"
+    print_host(client.send("PUT", path, fields)["host"], as_json)
+
+
+@host.command(epilog=example("host fail node-1 --reason 'power supply'"))
+@host_argument
+@click.option("--reason", help="Shown with the host until it recovers.")
+@json_option
+def fail(reference: str, reason: str | None, as_json: bool) -> None:
+    """Mark a host as failed, and move its reservations elsewhere."""
+    _set_health(reference, "fail", options.given(reason=reason), as_json)
+
+
+@host.command(epilog=example("host recover node-1"))
+@host_argument
+@json_option
+def recover(reference: str, as_json: bool) -> None:
+    """Put a failed host back in service, and refill reservations that are short."""
+    _set_health(reference, "recover", {}, as_json)
+
+
+@host.command(epilog=example("host delete node-1"))
+@host_argument
+@json_option
+def delete(reference: str, as_json: bool) -> None:
+    """Remove a host that no unfinished lease holds."""
+    client = connect()
+    found = find_host(client, reference)
+    client.send("DELETE", f"/os-hosts/{found['id']}")
+    print_outcome(found, as_json, f"Deleted host {found['hypervisor_hostname']}.")
+
+
+def _set_health(reference: str, action: str, body: Json, as_json: bool) -> None:
+    client = connect()
+    result = client.send("POST", f"/os-hosts/{find_host(client, reference)['id']}/{action}", body)
+    if as_json:
+        print_json(result)
+        return
+    say(
+        f"Host {result['host']['hypervisor_hostname']} is {host_state(result['host'])}:"
+        f" {counted(len(result['moved']), 'reservation')} placed anew,"
+        f" {len(result['missing'])} short of capacity."
+    )

@@ -1,0 +1,32 @@
+"""Finding hosts by name or id."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from blazarlite.cli.common.client import Client, Json
+from blazarlite.cli.common.failure import Failure
+
+
+def find_host(client: Client, reference: str) -> Json:
+    return find_hosts(client, [reference])[0]
+
+
+def find_hosts(client: Client, references: Sequence[str]) -> list[Json]:
+    """By name or id. Where one host's name is another's id, `name:7` or `id:7` says which."""
+    known = defaultdict(list)
+    for each in client.get("/os-hosts")["hosts"]:
+        name, number = each["hypervisor_hostname"], each["id"]
+        for spelling in {name, number, f"name:{name}", f"id:{number}"}:
+            known[spelling].append(each)
+    return [_only(known[reference], reference) for reference in references]
+
+
+def _only(matches: Sequence[Json], reference: str) -> Json:
+    if not matches:
+        raise Failure(f"No host has the name or id {reference!r}.")
+    if len(matches) > 1:
+        choices = " or ".join(
+            f"id:{each['id']} ({each['hypervisor_hostname']})" for each in matches
+        )
+        raise Failure(f"{reference!r} is ambiguous; give {choices}.")
+    return matches[0]

@@ -1,0 +1,1 @@
+"""Booking: `lease`, `offer` and `series`."""

@@ -1,0 +1,194 @@
+"""`blazarlite lease ...`"""
+
+import math
+from typing import Any
+
+import click
+
+from blazarlite.cli.common import options, progress, times
+from blazarlite.cli.common.client import Client, Json, connect, query
+from blazarlite.cli.common.failure import Failure
+from blazarlite.cli.common.output import example, json_option, print_json, print_outcome, say
+from blazarlite.cli.lazy import LazyCommands
+from blazarlite.cli.leases.lookup import find_lease
+from blazarlite.cli.leases.options import (
+    date_options,
+    dry_run_option,
+    filter_options,
+    lease_argument,
+    path_for,
+    refuse_both_ends,
+    status_choice,
+)
+from blazarlite.cli.leases.output import print_lease, print_leases
+from blazarlite.cli.leases.reservations import ReservationOptions, reservation_options
+from blazarlite.cli.leases.waiting import wait_for
+
+
+@click.group(
+    commands=LazyCommands(
+        {
+            "create": "leases.create:create",
+            "export-ics": "leases.export_ics:export_ics",
+            "history": "leases.history:history",
+            "pod-spec": "leases.pod_spec:pod_spec",
+        }
+    ),
+    epilog=example("lease create train --for 2h --vcpus 8 --gpu 2", "lease wait train"),
+)
+def lease() -> None:
+    """Book capacity and manage bookings. LEASE is a name or an id."""
+
+
+@lease.command("list", epilog=example("lease list --status active"))
+@filter_options
+@json_option
+def list_(as_json: bool, **chosen: str | None) -> None:
+    """List your project's leases; an admin sees every project's."""
+    filters = query(**chosen)
+    leases = connect().get(f"/leases?{filters}")["leases"]
+    if as_json:
+        print_json(leases)
+    elif leases:
+        print_leases(leases)
+    else:
+        say("No leases match." if filters else "No leases yet. See `blazarlite lease create -h`.")
+
+
+@lease.command(epilog=example("lease show train"))
+@lease_argument
+@json_option
+def show(reference: str, as_json: bool) -> None:
+    """Show a lease, with the hosts and devices that it holds."""
+    print_lease(find_lease(connect(), reference), as_json)
+
+
+@lease.command(
+    epilog=example(
+        "lease update train --amount 3", "lease update train --start '2027-03-02 09:00' --for 2h"
+    )
+)
+@lease_argument
+@click.option("--name", help="A new name.")
+@date_options()
+@click.option(
+    "--reservation",
+    metavar="N|ID",
+    help="Which to change, if the lease has several, counted from 0 as in `lease show`.",
+)
+@reservation_options
+@dry_run_option
+@json_option
+def update(
+    reference: str,
+    name: str | None,
+    start: str | None,
+    end: str | None,
+    seconds: int | None,
+    before_end: str | None,
+    reservation: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **values: Any,
+) -> None:
+    """Change a lease. What is not given stays as it is.
+
+    Before its start, anything can change. An active lease can be renamed, grow and move its end.
+    A placement rule given as '' is removed.
+    """
+    refuse_both_ends(end, seconds)
+    wanted = ReservationOptions(**values)
+    changes = options.given(name=name, start_date=start, end_date=end, before_end_date=before_end)
+    if not (changes or seconds or wanted.any_given):
+        raise click.UsageError("Nothing to change; see --help for the options.")
+    client = connect()
+    found = find_lease(client, reference)
+    if seconds:
+        changes["end_date"] = times.later(start or found["start_date"], seconds)
+    if wanted.any_given:
+        changes["reservations"] = [wanted.changes_to(_choose(found["reservations"], reservation))]
+    _change(client, found, changes, as_json, dry_run)
+
+
+@lease.command(epilog=example("lease extend train --for 1h"))
+@lease_argument
+@click.option(
+    "--for", "--by", "seconds", type=times.duration, metavar="DURATION", help="How much longer."
+)
+@click.option("--until", "--end", "end", type=times.moment, metavar="TIME", help="The new end.")
+@dry_run_option
+@json_option
+def extend(
+    reference: str, seconds: int | None, end: str | None, dry_run: bool, as_json: bool
+) -> None:
+    """Move a lease's end later."""
+    if (seconds is None) == (end is None):
+        raise click.UsageError("Give either --for or --until.")
+    client = connect()
+    found = find_lease(client, reference)
+    end = end or times.later(found["end_date"], seconds or 0)
+    if times.from_api(end) < times.from_api(found["end_date"]):
+        raise click.UsageError(
+            f"The lease runs until {times.local(found['end_date'])} already;"
+            " shorten it with `lease update --end`."
+        )
+    _change(client, found, {"end_date": end}, as_json, dry_run)
+
+
+@lease.command("end", epilog=example("lease end train"))
+@lease_argument
+@json_option
+def end_(reference: str, as_json: bool) -> None:
+    """End a running lease now. It stays in the list."""
+    client = connect()
+    found = find_lease(client, reference)
+    if found["status"] == "PENDING" and times.from_api(found["start_date"]) > times.from_api("now"):
+        raise Failure(f"Lease {found['name']!r} has not started; cancel it with `lease delete`.")
+    _change(client, found, {"end_date": times.NOW}, as_json)
+
+
+@lease.command(epilog=example("lease wait train --timeout 10m && ./train.sh"))
+@lease_argument
+@click.option("--status", type=status_choice, default="ACTIVE", show_default=True)
+@click.option(
+    "--timeout", type=times.timeout, metavar="DURATION", help="Seconds, or such as 10m. Optional."
+)
+@json_option
+def wait(reference: str, status: str, timeout: float | None, as_json: bool) -> None:
+    """Wait until a lease has a status, even across a restart of the server.
+
+    Exits 4 on time-out, and 5 if the lease failed, is gone or is past that status.
+    """
+    client, seconds = connect(), math.inf if timeout is None else timeout
+    with progress.showing(f"Waiting for {reference} to be {status}.") as shown:
+        found = wait_for(client, reference, status, seconds, shown.report)
+    print_lease(found, as_json)
+
+
+@lease.command(epilog=example("lease delete train"))
+@lease_argument
+@json_option
+def delete(reference: str, as_json: bool) -> None:
+    """Cancel or remove a lease, and free what it holds."""
+    client = connect()
+    found = find_lease(client, reference)
+    client.send("DELETE", f"/leases/{found['id']}")
+    print_outcome(found, as_json, f"Deleted lease {found['name']} ({found['id']}).")
+
+
+def _choose(reservations: list[Json], choice: str | None) -> Json:
+    if choice is None and len(reservations) == 1:
+        return reservations[0]
+    for number, reservation in enumerate(reservations):
+        if choice in (str(number), reservation["id"]):
+            return reservation
+    raise click.UsageError(
+        f"Say which to change: --reservation takes 0 to {len(reservations) - 1}, or an id."
+    )
+
+
+def _change(
+    client: Client, found: Json, changes: Json, as_json: bool, dry_run: bool = False
+) -> None:
+    reply = client.send("PUT", path_for(f"/leases/{found['id']}", dry_run), changes)
+    print_lease(reply["lease"], as_json, dry_run)

@@ -1,0 +1,89 @@
+"""`blazarlite lease create`"""
+
+from typing import Any, BinaryIO
+from uuid import uuid4
+
+import click
+
+from blazarlite.cli.common import times
+from blazarlite.cli.common.client import Json, connect
+from blazarlite.cli.common.output import example, json_option
+from blazarlite.cli.leases.options import (
+    date_options,
+    dry_run_option,
+    key_option,
+    path_for,
+    range_options,
+    refuse_both_ends,
+    with_options,
+)
+from blazarlite.cli.leases.output import print_lease
+from blazarlite.cli.leases.reservations import ReservationOptions, file_option, reservation_options
+
+
+@click.command(
+    epilog=example(
+        "lease create train --for 2h --vcpus 8 --memory 32G --gpu 2",
+        "lease create bench --start '2027-03-01 09:00' --for 1d --hosts 2:4 --where rack=r1",
+        "lease create big --earliest --for 6h --gpu 8",
+        "lease create db --for 1d --vcpus 8 --amount 2 --spread-by rack",
+        "lease create cluster --for 8h --file cluster.json",
+    )
+)
+@click.argument("name", required=False)
+@date_options()
+@reservation_options
+@file_option
+@click.option("--earliest", is_flag=True, help="Book the first window that fits; needs --for.")
+@range_options
+@click.option("--offer", metavar="TOKEN", help="Book a window from `blazarlite offer --json`.")
+@key_option
+@dry_run_option
+@json_option
+def create(
+    name: str | None,
+    start: str | None,
+    end: str | None,
+    seconds: int | None,
+    before_end: str | None,
+    file: BinaryIO | None,
+    earliest: bool,
+    not_before: str | None,
+    not_after: str | None,
+    offer: str | None,
+    key: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **values: Any,
+) -> None:
+    """Book slots of a size, or whole hosts. It starts now, unless told otherwise.
+
+    With --hosts, a size is the least that each host must have.
+    """
+    refuse_both_ends(end, seconds)
+    wanted = ReservationOptions(**values)
+    if earliest and (start or end or before_end):
+        raise click.UsageError("--earliest goes with --for, not --start, --end or --before-end.")
+    if (not_before or not_after) and not earliest:
+        raise click.UsageError("--not-before and --not-after go with --earliest.")
+    if offer is not None and (start or end or seconds or earliest or file or wanted.any_given):
+        raise click.UsageError("With --offer, the offer settles the dates and what is booked.")
+
+    body: Json = {"start_date": times.NOW, **wanted.lease(file)} if offer is None else {}
+    body = with_options(
+        body,
+        name=name,
+        offer=offer,
+        start_date="earliest" if earliest else start,
+        end_date=end,
+        duration_seconds=seconds,
+        before_end_date=before_end,
+        not_before=not_before,
+        not_after=not_after,
+    )
+    if "name" not in body:
+        raise click.UsageError("Give the lease a NAME.")
+    if not body.keys() & {"end_date", "duration_seconds", "offer"}:
+        raise click.UsageError(f"Say how long, with --for{'' if earliest else ' or --end'}.")
+    reply = connect().post_once(path_for("/leases", dry_run), body, key or str(uuid4()))
+    print_lease(reply["lease"], as_json, dry_run)

@@ -1,0 +1,54 @@
+"""Finding a lease or a series by name or id."""
+
+import re
+
+from blazarlite.cli.common.client import Client, Json, Refused, query
+from blazarlite.cli.common.failure import ExitCode, Failure
+
+LIFE = ("PENDING", "STARTING", "ACTIVE", "TERMINATING", "TERMINATED")
+STATUSES = (*LIFE, "ERROR")
+FINAL = ("TERMINATED", "ERROR")
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_CHOICES_SHOWN = 5
+
+
+def find_lease(client: Client, reference: str) -> Json:
+    """A name that is used again and again means its one unfinished lease."""
+    if found := by_id(client, reference):
+        return found
+    listed: list[Json] = client.get(f"/leases?{query(name=reference)}")["leases"]
+    named = [each for each in listed if each["name"] == reference]
+    matches = [each for each in named if each["status"] not in FINAL] or named
+    if not matches:
+        raise Failure(f"No lease has the name or id {reference!r}.", ExitCode.LEASE_LOST)
+    return _only_one(matches, "leases", reference)
+
+
+def find_series(client: Client, reference: str) -> Json:
+    if found := by_id(client, reference, "series", "series"):
+        return found
+    named: list[Json] = client.get(f"/series?{query(name=reference)}")["series"]
+    if not named:
+        raise Failure(f"No series has the name or id {reference!r}.", ExitCode.LEASE_LOST)
+    return _only_one(named, "series", reference)
+
+
+def by_id(client: Client, given: str, plural: str = "leases", noun: str = "lease") -> Json | None:
+    if not _UUID.fullmatch(given):
+        return None
+    try:
+        found: Json = client.get(f"/{plural}/{given.lower()}")[noun]
+    except Refused as error:
+        if error.status == 404:
+            return None
+        raise
+    return found
+
+
+def _only_one(matches: list[Json], plural: str, reference: str) -> Json:
+    if len(matches) > 1:
+        ids = ", ".join(each["id"] for each in matches[:_CHOICES_SHOWN])
+        more = ", ..." if len(matches) > _CHOICES_SHOWN else "."
+        raise Failure(f"{len(matches)} {plural} are named {reference!r}; give an id: {ids}{more}")
+    return matches[0]

@@ -1,0 +1,111 @@
+"""Leases as tables."""
+
+from collections.abc import Sequence
+
+from blazarlite.cli.common import times
+from blazarlite.cli.common.client import Json
+from blazarlite.cli.common.output import (
+    counted,
+    pairs,
+    print_fields,
+    print_json,
+    print_table,
+    say,
+    size,
+)
+from blazarlite.cli.leases.reservations import WHOLE_HOSTS
+
+
+def print_leases(leases: Sequence[Json]) -> None:
+    summaries = [_summary(lease) for lease in leases]
+    print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+
+
+def print_lease(lease: Json, as_json: bool, dry_run: bool = False) -> None:
+    if as_json:
+        print_json(lease)
+        return
+    if dry_run:
+        say("Dry run: nothing was stored. The lease would be:")
+    more = {"User": "user_id", "Series": "series_id", "Reason": "status_reason"}
+    print_fields(_summary(lease) | {label: lease[key] for label, key in more.items()})
+    for number, reservation in enumerate(lease["reservations"]):
+        say()
+        say(f"reservations[{number}]: {_request(reservation)}")
+        for key in ("hypervisor_properties", "resource_properties"):
+            if reservation.get(key):
+                say(f"  where {reservation[key]}")
+        if rules := _rules(reservation):
+            say(f"  {', '.join(rules)}")
+        for preference in reservation["prefer"]:
+            say(f"  prefers {preference['filter']} with weight {preference['weight']}")
+        for held in reservation["hosts"]:
+            say(f"  on {holding(reservation, held)}")
+        if reservation["missing_resources"]:
+            say("  short of capacity; it is refilled as soon as there is room")
+        if reservation["resources_changed"]:
+            say("  moved while it was active")
+
+
+def holding(reservation: Json, held: Json) -> str:
+    whole = reservation["resource_type"] == WHOLE_HOSTS
+    parts = ["whole" if whole else counted(held["slots"], "slot")]
+    if held.get("standby"):
+        parts.append(
+            "standby" if held["standby"] == held["slots"] else f"{held['standby']} standby"
+        )
+    if held.get("moving_in"):
+        parts.append(f"{held['moving_in']} moving in")
+    if held.get("until"):
+        parts.append(f"until {times.local(held['until'])}")
+    for resource, numbers in (held.get("devices") or {}).items():
+        if numbers:
+            parts.append(f"{resource} {','.join(map(str, numbers))}")
+    if held.get("addresses"):
+        parts.append(pairs(held["addresses"]))
+    return f"{held['name']} ({'; '.join(parts)})"
+
+
+def status_text(lease: Json) -> str:
+    return f"{lease['status']}{' (degraded)' if lease['degraded'] else ''}"
+
+
+def _summary(lease: Json) -> dict[str, object]:
+    return {
+        "Name": lease["name"],
+        "Status": status_text(lease),
+        "Start": times.local(lease["start_date"]),
+        "End": times.local(lease["end_date"]),
+        "Project": lease["project_id"],
+        "Id": lease["id"],
+    }
+
+
+def _rules(reservation: Json) -> list[str]:
+    values = {
+        "role": reservation["role"],
+        "standby": reservation["standby"],
+        "spread by": reservation["spread_by"],
+        "packed by": reservation["pack_by"],
+        "tags": " ".join(reservation["tags"]),
+        "tag affinity": pairs(reservation["tag_affinity"]),
+    }
+    rules = [f"{rule} {value}" for rule, value in values.items() if value]
+    return [*rules, "pinned"] if reservation["pinned"] else rules
+
+
+def _request(reservation: Json) -> str:
+    if reservation["resource_type"] == WHOLE_HOSTS:
+        least, most = reservation["min"], reservation["max"]
+        return ("" if least == most else f"{least} to ") + counted(most, "whole host")
+    sizes = {
+        "vcpus": reservation["vcpus"],
+        "memory": size(reservation["memory_mb"]),
+        "disk": size(reservation["disk_gb"] * 1024),
+        **reservation["resources"],
+    }
+    asked = pairs({name: value for name, value in sizes.items() if value not in (0, "0")})
+    if flavor := reservation.get("source_flavor_name"):
+        asked = f"{flavor} ({asked})"
+    affinity = {True: ", together", False: ", apart", None: ""}[reservation["affinity"]]
+    return f"{counted(reservation['amount'], 'slot')} of {asked}{affinity}"

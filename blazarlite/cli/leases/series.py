@@ -1,0 +1,197 @@
+"""`blazarlite series ...`"""
+
+from contextlib import suppress
+from typing import Any, BinaryIO
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+import click
+
+from blazarlite.cli.common import options, times
+from blazarlite.cli.common.client import Json, connect, query
+from blazarlite.cli.common.output import (
+    example,
+    json_option,
+    print_fields,
+    print_json,
+    print_outcome,
+    print_table,
+    say,
+)
+from blazarlite.cli.common.tab_names import series_names
+from blazarlite.cli.leases.lookup import find_series
+from blazarlite.cli.leases.options import (
+    date_options,
+    dry_run_option,
+    key_option,
+    path_for,
+    refuse_both_ends,
+    with_options,
+)
+from blazarlite.cli.leases.output import status_text
+from blazarlite.cli.leases.reservations import ReservationOptions, file_option, reservation_options
+
+series_argument = click.argument("reference", metavar="SERIES", shell_complete=series_names)
+_EXAMPLE = (
+    "series create standup --start '2027-03-01 09:00' --for 2h --gpu 1 \\\n"
+    "    --rrule 'FREQ=WEEKLY;BYDAY=MO;COUNT=10' --timezone Europe/Berlin"
+)
+
+
+@click.group(epilog=example(_EXAMPLE))
+def series() -> None:
+    """Book leases that repeat. SERIES is a name or an id."""
+
+
+@series.command(epilog=example(_EXAMPLE))
+@click.argument("name", required=False)
+@date_options(str, "In --timezone")
+@click.option("--rrule", metavar="RULE", help="An RFC 5545 rule, with COUNT or UNTIL.")
+@click.option(
+    "--timezone", metavar="ZONE", help="Such as Europe/Berlin; by default, the local one."
+)
+@click.option("--skip-conflicts", is_flag=True, help="Book those that fit, not all or nothing.")
+@reservation_options
+@file_option
+@key_option
+@dry_run_option
+@json_option
+def create(
+    name: str | None,
+    start: str | None,
+    end: str | None,
+    seconds: int | None,
+    before_end: str | None,
+    rrule: str | None,
+    timezone: str | None,
+    skip_conflicts: bool,
+    file: BinaryIO | None,
+    key: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **values: Any,
+) -> None:
+    """Book a lease for each occurrence of a rule. The dates are those of the first."""
+    refuse_both_ends(end, seconds)
+    body = with_options(
+        {"start_date": times.NOW, **ReservationOptions(**values).lease(file)},
+        name=name,
+        start_date=start,
+        end_date=end,
+        duration_seconds=seconds,
+        before_end_date=before_end,
+        rrule=rrule,
+        timezone=timezone,
+        on_conflict="skip" if skip_conflicts else None,
+    )
+    if "name" not in body:
+        raise click.UsageError("Give the series a NAME.")
+    if not body.keys() & {"end_date", "duration_seconds"}:
+        raise click.UsageError("Say how long each lease is, with --for or --end.")
+    if "rrule" not in body:
+        raise click.UsageError("Say how it repeats, as in --rrule 'FREQ=WEEKLY;COUNT=10'.")
+    if "timezone" not in body:
+        body["timezone"] = _local_zone()
+    typed = options.given(start_date=start, end_date=end, before_end_date=before_end)
+    try:
+        body |= {key: times.wall_clock(text, _zone(body)) for key, text in typed.items()}
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+    reply = connect().post_once(path_for("/series", dry_run), body, key or str(uuid4()))
+    if dry_run and not as_json:
+        say("Dry run: nothing was stored. The series would be:")
+    _print_series(reply["series"], as_json)
+
+
+@series.command("list", epilog=example("series list"))
+@click.option("--name", help="Only series of this name.")
+@click.option("--project", help="Only this project's.")
+@click.option("--user", help="Only this user's.")
+@json_option
+def list_(name: str | None, project: str | None, user: str | None, as_json: bool) -> None:
+    """List your project's series; an admin sees every project's."""
+    filters = query(name=name, project_id=project, user_id=user)
+    listed = connect().get(f"/series?{filters}")["series"]
+    if as_json:
+        print_json(listed)
+    elif summaries := [_summary(each) for each in listed]:
+        print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+    else:
+        say("No series match." if filters else "No series yet. See `blazarlite series create -h`.")
+
+
+@series.command(epilog=example("series show standup"))
+@series_argument
+@json_option
+def show(reference: str, as_json: bool) -> None:
+    """Show a series, with the id of each lease and what was skipped."""
+    _print_series(find_series(connect(), reference), as_json)
+
+
+@series.command(epilog=example("series delete standup"))
+@series_argument
+@json_option
+def delete(reference: str, as_json: bool) -> None:
+    """Delete a series and its leases that have not started. The others stay."""
+    client = connect()
+    found = find_series(client, reference)
+    client.send("DELETE", f"/series/{found['id']}")
+    name = f"{found['name']} ({found['id']})"
+    print_outcome(found, as_json, f"Deleted series {name} and its leases that had not started.")
+
+
+def _local_zone() -> str:
+    import tzlocal  # Here, so that the other commands start quickly.
+
+    with suppress(LookupError, ValueError):
+        if (name := str(tzlocal.reload_localzone())) != "local":
+            return name
+    raise click.UsageError("The local time zone has no name; give one with --timezone.")
+
+
+def _summary(found: Json) -> dict[str, object]:
+    to_come = [each["start_date"] for each in found["leases"] if each["status"] == "PENDING"]
+    return {
+        "Name": found["name"],
+        "Rule": found["rrule"],
+        "Zone": found["timezone"],
+        "Leases": len(found["leases"]),
+        "Skipped": len(found["skipped"]),
+        "Next": _in_zone(min(to_come), found) if to_come else None,
+        "Project": found["project_id"],
+        "Id": found["id"],
+    }
+
+
+def _print_series(found: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+        return
+    print_fields(_summary(found) | {"User": found["user_id"]})
+    if found["leases"]:
+        say()
+        print_table(
+            ["Start", "End", "Status", "Lease"],
+            ([*_window(each, found), status_text(each), each["id"]] for each in found["leases"]),
+        )
+    if found["skipped"]:
+        say()
+        print_table(
+            ["Start", "End", "Skipped because"],
+            ([*_window(each, found), each["reason"]] for each in found["skipped"]),
+        )
+
+
+def _window(occurrence: Json, found: Json) -> list[str]:
+    return [_in_zone(occurrence[key], found) for key in ("start_date", "end_date")]
+
+
+def _in_zone(date: str, found: Json) -> str:
+    return times.local(date, _zone(found))
+
+
+def _zone(found: Json) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(str(found["timezone"]))
+    except (LookupError, ValueError, OSError):  # The server may know newer zones.
+        return None

@@ -1,0 +1,1 @@
+"""The commands that open the database. Each imports the server only when it runs."""

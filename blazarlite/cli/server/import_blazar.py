@@ -1,0 +1,60 @@
+"""`blazarlite import-blazar`"""
+
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from blazarlite.cli.common.failure import ExitCode, Failure
+from blazarlite.cli.common.output import counted, example, json_option, print_json, say
+from blazarlite.cli.server.settings import with_settings
+
+if TYPE_CHECKING:
+    from blazarlite.config import Settings
+
+_URL = "mysql+pymysql://blazar:PASSWORD@db/blazar"
+
+
+@click.command("import-blazar", epilog=example(f"import-blazar {_URL} --dry-run"))
+@with_settings
+@click.argument("url", metavar="DATABASE_URL", envvar="BLAZARLITE_IMPORT_URL")
+@click.option("--dry-run", is_flag=True, help="Report the same, and change nothing.")
+@json_option
+def import_blazar(settings: "Settings", url: str, dry_run: bool, as_json: bool) -> None:
+    """Import Blazar's hosts and unfinished leases.
+
+    DATABASE_URL is `connection` in blazar.conf; set BLAZARLITE_IMPORT_URL instead to keep its
+    password off the command line. That database is only read, and a repeat adds only what is new.
+    Exits 6 if something did not come across as it was.
+    """
+    from blazarlite.app import open_context
+    from blazarlite.services import blazar_import
+    from blazarlite.services.blazar_import.rehearsal import scratch_copy
+    from blazarlite.services.blazar_import.source import read_source
+
+    source = read_source(url)
+    with (
+        scratch_copy(settings.database) if dry_run else nullcontext(settings.database) as database,
+        closing(open_context(replace(settings, database=database))) as context,
+    ):
+        report = {"dry_run": dry_run, **blazar_import.import_blazar(context, source)}
+    (print_json if as_json else _print)(report)
+    if not report["complete"]:
+        count = sum(each["outcome"] != "adjusted" for each in report["findings"])
+        raise Failure(f"Not all is as in Blazar: {counted(count, 'finding')}.", ExitCode.INCOMPLETE)
+
+
+def _print(report: dict[str, Any]) -> None:
+    for each in report["findings"]:
+        own_id = f"({each['id']})" if each["id"] not in ("", each["name"]) else ""
+        subject = " ".join(filter(None, [each["kind"].replace("_", " "), each["name"], own_id]))
+        say(f"{each['outcome']}: {subject}: {each['message']}")
+    for kind in ("hosts", "leases"):
+        counts = report[kind]
+        say(
+            f"{kind.capitalize()}: {counts['imported']} imported, {counts['present']} here already,"
+            f" {counts['not_carried']} not carried."
+        )
+    if report["dry_run"]:
+        say("This was a dry run; nothing was changed.")

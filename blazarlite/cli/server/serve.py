@@ -1,0 +1,60 @@
+"""`blazarlite serve`"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from blazarlite.cli.common.client import DEFAULT_HOST, DEFAULT_PORT
+from blazarlite.cli.common.output import example
+from blazarlite.cli.server.settings import with_settings
+
+if TYPE_CHECKING:
+    from blazarlite.config import Settings
+
+PORT = click.IntRange(0, 65535)
+
+
+@click.command(epilog=example("serve", "serve --config blazarlite.toml --host 0.0.0.0 --workers 4"))
+@with_settings
+@click.option("--host", default=DEFAULT_HOST, show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=PORT,
+    default=DEFAULT_PORT,
+    show_default=True,
+    metavar="PORT",
+    help="0 takes any free port.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="How many processes.",
+)
+@click.option("--no-scheduler", is_flag=True, help="Leave starts and ends to another server.")
+def serve(settings: "Settings", host: str, port: int, workers: int, no_scheduler: bool) -> None:
+    """Run the API and the scheduler.
+
+    If the database has no token yet, this makes an admin token and saves it where the `host`
+    and `lease` commands find it.
+    """
+    with long_lived_imports():
+        from blazarlite.cli.server import serving
+
+    serving.serve(settings, host, port, workers=workers, scheduling=not no_scheduler)
+
+
+@contextmanager
+def long_lived_imports() -> Iterator[None]:
+    """Modules are never garbage, so searching among them only slows the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

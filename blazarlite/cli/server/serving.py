@@ -1,0 +1,86 @@
+"""From the settings to a listening server that the commands can find."""
+
+import logging
+import socket
+from contextlib import closing
+
+from blazarlite.app import open_context
+from blazarlite.cli.common import credentials
+from blazarlite.cli.common.failure import Failure
+from blazarlite.cli.server.workers import Workers
+from blazarlite.config import Settings
+from blazarlite.errors import Unauthorized
+from blazarlite.logs import configure_logging
+from blazarlite.services.caller import Role
+from blazarlite.services.context import Context
+from blazarlite.services.identity.tokens import (
+    authenticate_own,
+    create_token,
+    list_tokens,
+    revoke_token,
+)
+
+_LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, host: str, port: int, *, workers: int, scheduling: bool) -> None:
+    # The port comes first: a server that cannot have it must leave no database or token behind.
+    with listen(host, port) as listener:
+        url = local_url(listener)
+        configure_logging()
+        with closing(open_context(settings)) as context:
+            try:
+                _save_admin_token(context, url)
+            except Failure as error:
+                log.warning("%s Make tokens with `blazarlite token create`.", error)
+        log.info("Serving at %s", url)
+        Workers(settings, listener.detach(), count=workers, scheduling=scheduling).run()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        return socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise Failure(f"Cannot listen on {host} port {port}: {cause}.") from error
+
+
+def local_url(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    address = _LOOPBACK_OF_WILDCARD.get(address, address)
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def _save_admin_token(context: Context, url: str) -> None:
+    """Point this database's saved token at `url`, making one if the database has none at all.
+
+    Expired tokens count, or a restart would replace them with an admin's that never expires.
+    """
+    if tokens := list_tokens(context):
+        if all(each["expired"] for each in tokens if each["role"] == Role.ADMIN):
+            log.warning("No admin token is valid. Make one with `blazarlite token create`.")
+        saved = credentials.saved()
+        own = next((each.token for each in saved if _is_valid(context, each.token)), None)
+        if own or any(each.url == url for each in saved):
+            credentials.assign(url, own)
+        return
+    token = create_token(context, "admin", "admin", "admin")
+    try:
+        credentials.assign(url, token)
+    except Failure:
+        # Nobody has seen it, and it would keep the next start from making another.
+        revoke_token(context, token)
+        raise
+    log.info("Made an admin token and saved it in %s", credentials.location())
+
+
+def _is_valid(context: Context, token: str) -> bool:
+    try:
+        authenticate_own(context, token)
+    except Unauthorized:
+        return False
+    return True

@@ -1,0 +1,80 @@
+"""--config and --database, and opening the database that they name."""
+
+import functools
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from blazarlite.cli.common import options
+from blazarlite.cli.common.failure import Failure
+
+if TYPE_CHECKING:
+    from blazarlite.config import Settings
+    from blazarlite.services.context import Context
+
+
+FILE = click.Path(readable=False, path_type=Path)
+
+
+settings_options = options.together(
+    click.option(
+        "--database",
+        envvar="BLAZARLITE_DATABASE",
+        show_envvar=True,
+        metavar="URL",
+        help="Such as sqlite:///blazarlite.db. Overrides the settings.",
+    ),
+    click.option(
+        "--config",
+        envvar="BLAZARLITE_CONFIG",
+        show_envvar=True,
+        type=FILE,
+        metavar="FILE",
+        help="The settings, in TOML.",
+    ),
+)
+
+
+def chosen_settings(database: str | None, config: Path | None) -> "Settings":
+    from blazarlite.config import Settings, read_settings
+
+    settings = read_settings(config) if config else Settings()
+    return settings if database is None else replace(settings, database=database)
+
+
+def with_settings(command: options.Command) -> options.Command:
+    """Gives the command --database and --config, and passes it the settings that they make."""
+
+    @settings_options
+    @functools.wraps(command)
+    def run(database: str | None, config: Path | None, **values: Any) -> None:
+        command(chosen_settings(database, config), **values)
+
+    return run
+
+
+def absent_database(settings: "Settings") -> str | None:
+    """The database's address, fit to show, if there is none at it."""
+    from sqlalchemy import inspect
+
+    from blazarlite.store.database import Database, unavailable_on_faults
+
+    with closing(Database(settings.database)) as database, unavailable_on_faults():
+        absent = database.path and not database.path.exists()
+        if absent or not inspect(database.engine).get_table_names():
+            return str(database.path or database.engine.url)
+    return None
+
+
+def open_existing(settings: "Settings") -> "closing[Context]":
+    """A mistyped address must not pass for an empty and faultless database."""
+    from blazarlite.app import open_context
+
+    if address := absent_database(settings):
+        raise Failure(
+            f"There is no blazarlite database at {address}; name one with --database or --config."
+        )
+    return closing(open_context(settings))

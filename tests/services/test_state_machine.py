@@ -386,6 +386,15 @@ class Ledger(Operations):
         assert self.model.overbooked() == []
 
     @invariant()
+    def cleaning_time_is_not_on_offer(self):
+        """A lost one would otherwise show only if a booking happened to land on it."""
+        for name, until in self.model.dirty_until.items():
+            if until > self.model.now:
+                query = {"end_date": date(until), "resource_properties": f'["=","$name","{name}"]'}
+                spans = ok(self.admin.get("/v1/availability", query_string=query))["availability"]
+                assert not any(each["free"].get("vcpus") for each in spans)
+
+    @invariant()
     def nothing_stays_owed_that_would_fit(self):
         model = self.model
         if any(model.fewest(*pair) < pair[1].want.least for pair in model.reservations()):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import ColumnElement, select
 
-from blazarlite.services.ledger.holding import set_window, stage
+from blazarlite.services.ledger.holding import cut_off, set_window, stage
 from blazarlite.store.models import Allocation, Kind, Maintenance, Reservation
 from blazarlite.store.queries import among, is_live
 from blazarlite.store.transaction import Reading, Writing
@@ -34,8 +34,7 @@ def close_hosts(tx: Writing, host_ids: Collection[int]) -> None:
     present = {(each.host_id, each.start_at, each.end_at): each.id for each in old}
     outdated = among(Allocation.id, (present[each] for each in present.keys() - wanted))
     for allocation in tx.session.scalars(select(Allocation).where(outdated)).all():
-        end = max(allocation.start_at, tx.now)
-        set_window(tx, allocation, end, end)
+        cut_off(tx, allocation, max(allocation.start_at, tx.now))
     for host_id, start, end in sorted(wanted - present.keys()):
         allocation = Allocation(
             kind=Kind.MAINTENANCE,
@@ -77,11 +76,14 @@ def _share_cleaning_time(
         select(Allocation.id, Allocation.host_id, Allocation.end_at, Allocation.held_until)
         .where(among(Allocation.host_id, host_ids), Allocation.whole)
         .where(Allocation.kind != Kind.MAINTENANCE)
-        .where(Allocation.held_until >= since, Allocation.held_until > Allocation.start_at)
+        .where(Allocation.held_until >= since, Allocation.slots > 0)
+        .order_by(Allocation.start_at, Allocation.id)
     )
+    # Of two that reach to the same moment, the later has taken over the other's cleaning.
+    last = {(each.host_id, each.held_until): each for each in tx.session.execute(tails)}
     touching = [
         allocation_id
-        for allocation_id, host_id, end, clean_at in tx.session.execute(tails)
+        for allocation_id, host_id, end, clean_at in last.values()
         if (host_id, clean_at) in old_starts
         or any(max(start, end) < min(stop, clean_at) for start, stop in spans.get(host_id, ()))
     ]

@@ -67,7 +67,8 @@ def give_up(tx: Writing, reservation: Reservation, allocation: Allocation, since
     since = max(since, tx.now)
     if tx.now < allocation.start_at >= since:
         _note_shared_cleaning(tx, reservation, allocation)
-        set_window(tx, allocation, allocation.start_at, allocation.start_at)
+        _hand_cleaning_back(tx, reservation, allocation)
+        cut_off(tx, allocation, allocation.start_at)
     elif since < allocation.end_at:
         _write(tx, reservation, allocation, allocation.slots, allocation.start_at, since)
 
@@ -76,9 +77,9 @@ def take_over(tx: Writing, reservation: Reservation, target: Allocation, since: 
     """A move's target becomes the reservation's own, with no cleaning in between."""
     since, end = max(since, tx.now, target.start_at), target.end_at
     if since < end:
-        held_until = target.held_until
-        set_window(tx, target, since, since)
-        hold_during(tx, reservation, {target.host_id: target.slots}, since, end)
+        slots, held_until = {target.host_id: target.slots}, target.held_until
+        cut_off(tx, target, since)
+        hold_during(tx, reservation, slots, since, end)
         reservation.allocations[-1].held_until = held_until
 
 
@@ -92,6 +93,13 @@ def follow_dates(tx: Writing, reservation: Reservation, old_end: int) -> None:
             _write(tx, reservation, each, each.slots, start, end)
         else:
             give_up(tx, reservation, each)
+
+
+def cut_off(tx: Writing, allocation: Allocation, moment: int) -> None:
+    """End it with no cleaning time. At its start, that empties it: it was never held."""
+    if moment == allocation.start_at:
+        allocation.slots = 0
+    set_window(tx, allocation, moment, moment)
 
 
 def set_window(tx: Writing, allocation: Allocation, end: int, held_until: int) -> None:
@@ -174,3 +182,12 @@ def _write(
 def _note_shared_cleaning(tx: Writing, reservation: Reservation, allocation: Allocation) -> None:
     if allocation.held_until < allocation.end_at + reservation.spec.cleaning_seconds:
         tx.to_close_anew.add(allocation.host_id)
+
+
+def _hand_cleaning_back(tx: Writing, reservation: Reservation, successor: Allocation) -> None:
+    """A move's target had left its cleaning to the allocation that was to take over from it."""
+    for each in reservation.allocations:
+        is_before = (each.host_id, each.held_until) == (successor.host_id, successor.start_at)
+        clean_at = min(each.end_at + reservation.spec.cleaning_seconds, successor.held_until)
+        if is_before and each.slots and each is not successor and clean_at > each.held_until:
+            set_window(tx, each, each.end_at, clean_at)

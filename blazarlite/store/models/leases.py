@@ -203,7 +203,7 @@ class Allocation(Base):
     """Slots of one host over a window.
 
     Rows are never deleted, so that a snapshot learns of every change from `revision`. One that
-    has begun is cut at now; one that has not is emptied: its end and `held_until` become its start.
+    has begun is cut at now; one that has not is emptied: it has no slots and no length.
     """
 
     __tablename__ = "allocations"

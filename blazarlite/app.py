@@ -3,6 +3,7 @@
 import logging
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 
 from flask import Flask
 
@@ -10,7 +11,7 @@ from blazarlite.api.server import build_api
 from blazarlite.api.traffic import EXTENSION, SharedTraffic, Traffic
 from blazarlite.config import Settings
 from blazarlite.drivers import Driver
-from blazarlite.drivers.local import LocalDriver
+from blazarlite.drivers.local import HOOKS
 from blazarlite.errors import InvalidSettings
 from blazarlite.services.context import Context, Identify
 from blazarlite.services.limits import MAX_NUMBER, resource_problem
@@ -20,7 +21,12 @@ from blazarlite.web import pages
 
 log = logging.getLogger(__name__)
 
-_LIBRARIES = {"openstack": "openstack", "kubernetes": "lightkube"}
+_DRIVERS = {
+    "local": ("blazarlite.drivers.local:LocalDriver", None),
+    "openstack": ("blazarlite.drivers.openstack.driver:OpenStackDriver", "openstack"),
+    "kubernetes": ("blazarlite.drivers.kubernetes.driver:KubernetesDriver", "lightkube"),
+}
+"""By `driver.name`: its class, and a module that the extra of that name installs."""
 
 
 def open_context(
@@ -74,18 +80,12 @@ def _keystone(settings: Settings) -> Identify | None:
 
 def _driver(settings: Settings) -> Driver:
     name = settings.driver.name
-    if name == "local":
-        return LocalDriver(settings.driver)
-    if name not in _LIBRARIES:
-        raise InvalidSettings(
-            f'driver.name must be "local", "openstack" or "kubernetes", not {name!r}'
-        )
-    if not find_spec(_LIBRARIES[name]):
+    if name not in _DRIVERS:
+        raise InvalidSettings(f"driver.name must be one of {', '.join(_DRIVERS)}, not {name!r}")
+    kind, library = _DRIVERS[name]
+    if library and not find_spec(library):
         raise InvalidSettings(f'The {name} driver needs the extra: install "blazarlite[{name}]".')
-    if name == "kubernetes":
-        from blazarlite.drivers.kubernetes.driver import KubernetesDriver
-
-        return KubernetesDriver(settings.driver)
-    from blazarlite.drivers.openstack.driver import OpenStackDriver
-
-    return OpenStackDriver(settings.driver)
+    if name != "local" and (hooks := [hook for hook in HOOKS if getattr(settings.driver, hook)]):
+        raise InvalidSettings(f"driver.{hooks[0]} is a hook, which only the local driver runs")
+    driver: Driver = resolve_name(kind)(settings.driver)
+    return driver

@@ -13,7 +13,7 @@ from blazarlite.services.context import Context
 from blazarlite.services.hosts.health import poll_if_due
 from blazarlite.services.ledger.transaction import refill_if_due
 from blazarlite.services.lifecycle import claims
-from blazarlite.services.lifecycle.drift import repair_if_due
+from blazarlite.services.lifecycle.repair import repair_if_due
 from blazarlite.services.lifecycle.steps import Job
 from blazarlite.services.notifications import backlog, deliveries
 from blazarlite.services.planning.rearranging import rearrange_for_owed

@@ -48,7 +48,9 @@ class LocalDriver:
     def _announce(self, hook: str, change: Change, cancelled: Cancelled) -> None:
         if hook not in self._commands:
             return
-        outcome = self._run(hook, json.dumps(vars(change)) + "\n", cancelled)
+        # Only a cloud is surveyed for drift.
+        given = {name: value for name, value in vars(change).items() if name != "has_drifted"}
+        outcome = self._run(hook, json.dumps(given) + "\n", cancelled)
         # Status 3 with none of our hosts named is some other program's 3: an ordinary failure.
         if outcome.status == HOSTS_ARE_BROKEN and (
             broken := _printed_hosts(hook, outcome, [*change.hosts, *change.removed])

@@ -55,7 +55,7 @@ class Database:
         now = case(
             ((written_at - reading).between(1, _CLOCK_STEP_SECONDS), written_at), else_=reading
         )
-        shared = (_HEAD.c.fleet_revision, _HEAD.c.refill_at, _HEAD.c.next_poll_at)
+        shared = (_HEAD.c.fleet_revision, _HEAD.c.refill_at)
         self._read_head = select(_HEAD.c.revision, now.label("now"), *shared)
         self._lock_head = (
             update(_HEAD)

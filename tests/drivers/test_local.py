@@ -47,7 +47,17 @@ def test_only_the_matching_hook_runs_and_it_reads_the_change(hook, tmp_path):
     assert not seen.exists()
 
     getattr(local, METHODS[hook])(CHANGE, never)
-    assert json.loads(seen.read_text()) == vars(CHANGE)
+    expected = {name: value for name, value in vars(CHANGE).items() if name != "has_drifted"}
+    assert json.loads(seen.read_text()) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("slurm", "one of local, openstack, kubernetes"), ("kubernetes", "only the local driver")],
+)
+def test_hooks_are_refused_where_they_would_never_run(sandbox, name, words):
+    with pytest.raises(InvalidSettings, match=words):
+        sandbox(settings={"driver": {"name": name, "on_bind": ["true"]}})
 
 
 def test_status_3_blames_the_printed_hosts_of_the_change():

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from blazarlite.services.hosts.cloud_hosts import refresh_hosts
+from blazarlite.services.hosts.refreshing import refresh_hosts
 from tests.clouds import MemoryCloud, enlist, happenings, next_pass
 from tests.operating import close, move, standing, stays, try_close, try_move
 from tests.support import (

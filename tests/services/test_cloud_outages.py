@@ -35,9 +35,11 @@ def test_a_nodes_shrink_counts_once_it_has_lasted(box, admin, driver):
     host = enlist(admin, driver, gpu=2)
     lease = book(admin, "now", "15:00", instance(resources={"gpu": 1}))
     box.tick()
+    driver.asked.clear()
     for gpus in (0, 0, 2, 0, 0):
         driver.resize("h1", gpu=gpus)
         run_for(box, 1, minutes=1)
+    assert len(driver.asked) == 5, "each pass lists the cluster once"
     assert (driver.changes("on_end"), held(admin, lease)) == ([], {"h1": 1})
     run_for(box, 1, minutes=1)
     assert (show_host(admin, host)["resources"].get("gpu", 0), held(admin, lease)) == (0, {})

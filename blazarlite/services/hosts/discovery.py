@@ -2,12 +2,13 @@
 
 from fnmatch import fnmatchcase
 
-from blazarlite.drivers.cloud import Cloud, FoundHost
+from blazarlite.drivers.cloud import FoundHost
 from blazarlite.errors import InvalidInput
 from blazarlite.services import View
 from blazarlite.services.context import Context
-from blazarlite.services.hosts.cloud_hosts import Listing, fleet_ids, keep_now, obstacle_of
+from blazarlite.services.hosts.cloud_hosts import Listing, keep_now, list_cloud, obstacle_of
 from blazarlite.services.hosts.editing import store_hosts
+from blazarlite.services.hosts.queries import fleet_ids
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.limits import MAX_NAME, one_line
 
@@ -18,12 +19,11 @@ def discover_hosts(context: Context, pattern: str | None, dry_run: bool) -> View
             "This server's driver has no cloud in which to discover hosts;"
             " add or import them with their sizes."
         )
-    return _add(context, Listing(context.cloud), pattern, dry_run)
+    return _add(context, list_cloud(context.cloud), pattern, dry_run)
 
 
-def adopt_hosts(context: Context, cloud: Cloud) -> None:
+def adopt_hosts(context: Context, listing: Listing) -> None:
     """For the periodic pass, which takes the ledger's lock only if there is something to add."""
-    listing = Listing(cloud)
     with context.database.read() as tx:
         new = listing.hosts.keys() - fleet_ids(tx).keys()
     if not all(obstacle_of(listing.hosts[name]) for name in new):

@@ -17,14 +17,14 @@ from blazarlite.services.context import Context
 from blazarlite.services.hosts.aggregates import bindings_on
 from blazarlite.services.hosts.cloud_hosts import (
     Listing,
-    fleet_ids,
     keep_now,
     keep_soon,
+    list_cloud,
     obstacle_of,
 )
 from blazarlite.services.hosts.fields import apply_fields, host_view, new_host
 from blazarlite.services.hosts.following import Following, apply_own_fields
-from blazarlite.services.hosts.queries import find_host
+from blazarlite.services.hosts.queries import find_host, fleet_ids
 from blazarlite.services.ledger.closures import close_hosts
 from blazarlite.services.ledger.gaps import placements
 from blazarlite.services.ledger.healing import holders_of
@@ -134,7 +134,7 @@ def _ask_cloud(context: Context, entries: Sequence[Fields]) -> Listing | None:
         return None
     with context.database.read() as tx:
         names = {fields["name"] for fields in entries} - fleet_ids(tx).keys()
-    return Listing(context.cloud, names)
+    return list_cloud(context.cloud, names)
 
 
 def _name_in_fleet(ids: Mapping[str, int], listing: Listing | None, name: str, where: str) -> str:

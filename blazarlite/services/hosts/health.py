@@ -6,12 +6,13 @@ from sqlalchemy import select
 
 from blazarlite.drivers import Cancelled, DriverError
 from blazarlite.services.context import Context
+from blazarlite.services.hosts.queries import fleet_ids
 from blazarlite.services.ledger.closures import closed_hosts
 from blazarlite.services.ledger.healing import clear_failures, fail_hosts
 from blazarlite.services.ledger.transaction import changing
-from blazarlite.store.models import FailedBy, Host
+from blazarlite.services.turns import take_turn
+from blazarlite.store.models import FailedBy, Host, LedgerHead
 from blazarlite.store.queries import among
-from blazarlite.store.transaction import Reading
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,12 @@ _SMALLEST_FLEET_TO_DOUBT = 10
 
 
 def poll_if_due(context: Context, cancelled: Cancelled) -> None:
-    hosts = _take_poll(context)
+    if not take_turn(context, LedgerHead.next_poll_at, context.settings.driver.health_seconds):
+        return
+    with context.database.read() as tx:
+        # A host is expected to be down during its maintenance.
+        closed = closed_hosts(tx)
+        hosts = {name: each for name, each in fleet_ids(tx).items() if each not in closed}
     if not hosts:
         return
     try:
@@ -32,26 +38,6 @@ def poll_if_due(context: Context, cancelled: Cancelled) -> None:
         )
         return
     _record_poll(context, set(hosts.values()), {hosts[name] for name in reported & hosts.keys()})
-
-
-def _take_poll(context: Context) -> dict[str, int]:
-    """Host ids by name, if a poll is due and this scheduler is the one to take it."""
-    interval = context.settings.driver.health_seconds
-
-    def is_due(tx: Reading) -> bool:
-        return not tx.now < tx.head.next_poll_at <= tx.now + interval
-
-    with context.database.read() as glance:
-        if not is_due(glance):
-            return {}
-    with context.database.write() as tx:
-        if not is_due(tx):
-            return {}
-        tx.set_head(next_poll_at=tx.now + interval)
-        # A host is expected to be down during its maintenance.
-        closed = closed_hosts(tx)
-        hosts = tx.fleet.hosts.values()
-        return {host.name: host.id for host in hosts if not host.deleted and host.id not in closed}
 
 
 def _record_poll(context: Context, polled: set[int], down: set[int]) -> None:

@@ -26,6 +26,11 @@ def require_host_access(context: Context, caller: Caller) -> None:
         raise Forbidden("Only admins may see the hosts here.")
 
 
+def fleet_ids(tx: Reading) -> dict[str, int]:
+    """By name."""
+    return {host.name: host.id for host in tx.fleet.hosts.values() if not host.deleted}
+
+
 def find_host(tx: Reading, host_id: str) -> Host:
     host = tx.session.get(Host, int(host_id)) if re.fullmatch("[0-9]{1,18}", host_id) else None
     if host is None or host.deleted_at is not None:

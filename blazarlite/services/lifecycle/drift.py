@@ -1,6 +1,6 @@
-"""The periodic pass that compares a cloud with the ledger.
+"""Reservations that differ in the cloud from the ledger.
 
-It changes no reservation itself: it has the lifecycle prepare and bind them again, under a claim.
+None is changed from here: the lifecycle prepares and binds them again, under a claim.
 """
 
 import logging
@@ -8,16 +8,13 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import select
 
-from blazarlite.drivers import Cancelled, DriverError
+from blazarlite.drivers import Cancelled
 from blazarlite.drivers.cloud import Cloud, Holding
-from blazarlite.errors import BlazarliteError, ServiceUnavailable
 from blazarlite.services.context import Context
-from blazarlite.services.hosts.cloud_hosts import AFTER_FAILURE_SECONDS, keep_fleet, refresh_hosts
-from blazarlite.services.hosts.discovery import adopt_hosts
 from blazarlite.services.ledger.holding import standby_slots, wake
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.lifecycle.preparing import doubt_preparation
-from blazarlite.store.models import BindingState, Lease, LedgerHead, Reservation
+from blazarlite.store.models import BindingState, Lease, Reservation
 from blazarlite.store.queries import read_only_leases
 from blazarlite.store.transaction import Reading
 
@@ -26,61 +23,7 @@ log = logging.getLogger(__name__)
 _AT_ONCE = 200
 
 
-def repair_if_due(context: Context, cancelled: Cancelled) -> None:
-    if not (cloud := context.cloud) or not _take_pass(context):
-        return
-    for part in (keep_fleet, _repair_reservations, _adopt_hosts, refresh_hosts):
-        try:
-            part(context, cloud, cancelled)
-        except ServiceUnavailable:
-            raise
-        except Exception as error:
-            log.error(
-                "repair failed",
-                extra={"error": str(error)},
-                exc_info=not isinstance(error, DriverError),
-            )
-            with context.database.write() as tx:
-                pause = min(AFTER_FAILURE_SECONDS, _interval(context))
-                tx.set_head(next_repair_at=tx.now + pause)
-
-
-def _interval(context: Context) -> int:
-    settings = context.settings.driver
-    is_polled = context.cloud and context.cloud.chooses_hosts
-    return (
-        min(settings.repair_seconds, settings.health_seconds)
-        if is_polled
-        else settings.repair_seconds
-    )
-
-
-def _adopt_hosts(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
-    if cloud.chooses_hosts:
-        try:
-            adopt_hosts(context, cloud)
-        except BlazarliteError as error:
-            raise DriverError(str(error)) from error
-
-
-def _take_pass(context: Context) -> bool:
-    """True for one scheduler in each interval."""
-    interval = _interval(context)
-
-    def is_due(tx: Reading) -> bool:
-        next_at = tx.session.scalar(select(LedgerHead.next_repair_at)) or 0
-        return not tx.now < next_at <= tx.now + interval
-
-    with context.database.read() as glance:
-        if not is_due(glance):
-            return False
-    with context.database.write() as tx:
-        if due := is_due(tx):
-            tx.set_head(next_repair_at=tx.now + interval)
-        return due
-
-
-def _repair_reservations(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
+def redo_drifted(context: Context, cloud: Cloud, cancelled: Cancelled) -> None:
     with context.database.read() as tx:
         unfinished = select(Lease.id).where(Lease.end_at > tx.now, Lease.deleted_at.is_(None))
         leases = read_only_leases(tx.session.connection(), unfinished)

@@ -16,7 +16,7 @@ from blazarlite.services.lifecycle import claims
 from blazarlite.services.lifecycle.repair import repair_if_due
 from blazarlite.services.lifecycle.steps import Job
 from blazarlite.services.notifications import backlog, deliveries
-from blazarlite.services.planning.rearranging import rearrange_for_owed
+from blazarlite.services.planning.room_for_owed import rearrange_for_owed
 
 log = logging.getLogger(__name__)
 

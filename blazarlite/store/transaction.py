@@ -12,7 +12,7 @@ from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.usage import FOREVER, Usage
 from blazarlite.store.accounts import Account, ColdAccount, load_account
 from blazarlite.store.facts import hold, host_facts
-from blazarlite.store.models import Allocation, Host, Lease, LedgerHead
+from blazarlite.store.models import Allocation, Host, LedgerHead
 from blazarlite.store.quota_limits import DEFAULT_PROJECT, Limits, read_limits
 from blazarlite.store.snapshot import FleetSnapshot, Snapshots
 
@@ -87,7 +87,8 @@ class Writing(Reading):
         """Windows in which this transaction may have made room."""
         self.to_close_anew: set[int] = set()
         """Hosts whose maintenance covers cleaning time that has changed."""
-        self.woken: set[Lease] = set()
+        self.in_cloud = False
+        """Whether leases have things to prepare before they start."""
         self.notes: list[Any] = []
         """What has happened in it, for the journal."""
         snapshots.drop_if_past(self.revision - 1)

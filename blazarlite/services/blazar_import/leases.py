@@ -30,7 +30,8 @@ from blazarlite.services.blazar_import.report import (
 from blazarlite.services.blazar_import.source import Source, SourceLease, moment
 from blazarlite.services.context import Context
 from blazarlite.services.ledger.happenings import Happening
-from blazarlite.services.ledger.healing import mend, unfinished
+from blazarlite.services.ledger.healing import mend
+from blazarlite.services.ledger.holders import unfinished
 from blazarlite.services.ledger.transaction import changing, present_time
 from blazarlite.store.models import FINAL_STATUSES, HistoryEntry, ImportRecord, Lease, Reservation
 from blazarlite.store.queries import among

@@ -9,7 +9,8 @@ from blazarlite.planner.board import Board
 from blazarlite.planner.seating import Seating
 from blazarlite.services.blazar_import.lease_rows import Carried, Place
 from blazarlite.services.blazar_import.requests import admitting
-from blazarlite.services.ledger.healing import Before, flag_shortage, holders_of, note_change
+from blazarlite.services.ledger.flags import Before, flag_shortage, note_change
+from blazarlite.services.ledger.holders import holders_of
 from blazarlite.services.ledger.holding import hold, usage_without, wake
 from blazarlite.services.lifecycle.occupancy import Occupancy
 from blazarlite.services.lifecycle.preparing import doubt_preparation

@@ -6,7 +6,7 @@ Nothing here comes from the planner, so that a fault in one cannot hide in the o
 from blazarlite.services.check.bindings import binding_breaches
 from blazarlite.services.check.capacity import capacity_breaches
 from blazarlite.services.check.leases import lease_breaches
-from blazarlite.services.check.operations import maintenance_breaches
+from blazarlite.services.check.maintenance import maintenance_breaches
 from blazarlite.services.check.quotas import quota_breaches
 from blazarlite.services.check.reservations import reservation_breaches
 from blazarlite.services.check.rows import dangling_rows, read_rows

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from blazarlite.services.check.filters import Matcher, facts_of
-from blazarlite.services.check.operations import Stage, move_faults
+from blazarlite.services.check.moves import Stage, move_faults
 from blazarlite.services.check.rows import Record, Rows, date, grouped
 from blazarlite.store.models import FINAL_STATUSES, FailedBy, Kind
 

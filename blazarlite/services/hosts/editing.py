@@ -27,7 +27,7 @@ from blazarlite.services.hosts.following import Following, apply_own_fields
 from blazarlite.services.hosts.queries import find_host, fleet_ids
 from blazarlite.services.ledger.closures import close_hosts
 from blazarlite.services.ledger.gaps import placements
-from blazarlite.services.ledger.healing import holders_of
+from blazarlite.services.ledger.holders import holders_of
 from blazarlite.services.ledger.holding import wake
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.limits import MAX_NAME, MAX_RESOURCES, one_line

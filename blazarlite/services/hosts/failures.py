@@ -11,16 +11,12 @@ from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.hosts.fields import host_view
 from blazarlite.services.hosts.queries import find_host
-from blazarlite.services.ledger.healing import (
-    Healed,
-    clear_failures,
-    fail_hosts,
-    holders_of,
-    refill,
-)
+from blazarlite.services.ledger.healing import Healed, clear_failures, fail_hosts
+from blazarlite.services.ledger.holders import holders_of
+from blazarlite.services.ledger.refilling import refill
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.maintenance.affected import Outcome, affected_view
-from blazarlite.services.planning.rearranging import rearrange_for_owed
+from blazarlite.services.planning.room_for_owed import rearrange_for_owed
 from blazarlite.store.models import FailedBy, Host, Reservation
 
 

@@ -1,4 +1,4 @@
-"""The rules for a lease's dates."""
+"""The rules for the dates of a lease, a maintenance window and a query."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -8,8 +8,8 @@ from blazarlite.planner.demand import Demand
 from blazarlite.planner.placement import place
 from blazarlite.services.leases.dates import Dates
 from blazarlite.services.leases.specs import same_kind_of_slots
+from blazarlite.services.ledger.flags import flag_shortage
 from blazarlite.services.ledger.gaps import counts, even_out, fill_gaps
-from blazarlite.services.ledger.healing import flag_shortage
 from blazarlite.services.ledger.holding import follow_dates, hold, hold_nothing, usage_without, wake
 from blazarlite.services.planning.admission import Admit, Request
 from blazarlite.services.planning.demands import demand_of, with_tagged_hosts

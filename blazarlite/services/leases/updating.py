@@ -14,9 +14,9 @@ from blazarlite.services.leases.queries import find_lease_to_change
 from blazarlite.services.leases.rebooking import rebook
 from blazarlite.services.leases.specs import changed_spec, require_filters_within_limit
 from blazarlite.services.leases.views import lease_view
-from blazarlite.services.ledger.healing import refill
 from blazarlite.services.ledger.holding import hold_nothing
 from blazarlite.services.ledger.journal import Happening, note, updating
+from blazarlite.services.ledger.refilling import refill
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.planning.admission import Admit, NoRoom, with_room
 from blazarlite.services.planning.refusals import refusal_for

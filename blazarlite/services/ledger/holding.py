@@ -1,4 +1,4 @@
-"""The one place where a reservation's allocations are written."""
+"""The one place where a reservation's allocations are written, and what follows from them."""
 
 from collections import Counter
 
@@ -110,10 +110,11 @@ def set_window(tx: Writing, allocation: Allocation, end: int, held_until: int) -
 
 def wake(tx: Writing, lease: Lease) -> None:
     """Have the lifecycle look at the lease. As this commits with the change, no crash loses it."""
-    tx.woken.add(lease)
+    is_pending = lease.start_at > tx.now and not lease.is_over(tx.now)
     lease.generation += 1
-    lease.next_run_at = tx.now if lease.is_over(tx.now) else max(tx.now, lease.start_at)
-    lease.retrying = False
+    lease.next_run_at = lease.start_at if is_pending and not tx.in_cloud else tx.now
+    # A cloud has work to do before the start. Like retries, that crowds out no start.
+    lease.retrying = is_pending and tx.in_cloud
     lease.updated_at = tx.now
 
 

@@ -11,8 +11,10 @@ from blazarlite.planner.arrays import Slots
 from blazarlite.planner.constraints import Constraints, constraints_of
 from blazarlite.services.hosts.aggregates import bindings_on
 from blazarlite.services.ledger import move_closing
+from blazarlite.services.ledger.flags import Before
 from blazarlite.services.ledger.gaps import move_under_way, placements
-from blazarlite.services.ledger.healing import Before, holders_of, mend
+from blazarlite.services.ledger.healing import mend
+from blazarlite.services.ledger.holders import holders_of
 from blazarlite.services.ledger.holding import give_up, hold_during, wake
 from blazarlite.services.planning.demands import present_demand
 from blazarlite.store.models import Allocation, Binding, BindingState, Kind, Reservation

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from blazarlite.planner.usage import FOREVER
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.ledger.healing import refill
 from blazarlite.services.ledger.journal import write_out
+from blazarlite.services.ledger.refilling import refill
 from blazarlite.store.transaction import Writing
 
 
@@ -17,6 +17,7 @@ def changing(
 ) -> Iterator[Writing]:
     """What is owed is refilled first and last, so that no new request gets ahead of it."""
     with context.database.write() as tx:
+        tx.in_cloud = bool(context.cloud)
         if tx.refill_at is not None and tx.refill_at <= tx.now:
             tx.freed.append((tx.now, FOREVER))
             refill(tx, context.settings)
@@ -27,10 +28,6 @@ def changing(
         else:
             refill(tx, context.settings)
             write_out(tx, context.settings, by)
-            for lease in tx.woken if context.cloud else ():
-                # A cloud has work to do before the start. Like retries, it crowds out no start.
-                lease.retrying = lease.next_run_at != tx.now and lease.start_at > tx.now
-                lease.next_run_at = tx.now
 
 
 def refill_if_due(context: Context) -> None:

@@ -1,7 +1,7 @@
 """What passing time does to a staged reservation."""
 
 from blazarlite.planner.diff import Diff
-from blazarlite.services.ledger.healing import flag_shortage
+from blazarlite.services.ledger.flags import flag_shortage
 from blazarlite.services.ledger.journal import Happening, note_slots
 from blazarlite.services.ledger.move_closing import record_if_lapsed
 from blazarlite.store.models import Kind, Reservation

@@ -7,8 +7,9 @@ from sqlalchemy import ColumnElement, ColumnExpressionArgument, func, select
 from blazarlite.errors import InvalidInput
 from blazarlite.planner.diff import diff
 from blazarlite.services.ledger.closures import close_hosts
+from blazarlite.services.ledger.flags import Before, flag_moved, flag_shortage
 from blazarlite.services.ledger.gaps import even_out, fill_gaps, move_under_way
-from blazarlite.services.ledger.healing import Before, flag_moved, flag_shortage, unfinished
+from blazarlite.services.ledger.holders import unfinished
 from blazarlite.services.ledger.holding import give_up, hold, stage, take_over
 from blazarlite.services.ledger.journal import Happening, note_slots
 from blazarlite.services.ledger.move_closing import record_if_lapsed, revert

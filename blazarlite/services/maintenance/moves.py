@@ -16,8 +16,9 @@ from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.ledger import move_closing
+from blazarlite.services.ledger.flags import flag_shortage
 from blazarlite.services.ledger.gaps import Gap, gap_demand, open_move, slots_ahead
-from blazarlite.services.ledger.healing import flag_shortage, mend
+from blazarlite.services.ledger.healing import mend
 from blazarlite.services.ledger.holding import hold_during, stage
 from blazarlite.services.ledger.journal import Happening, note_slots
 from blazarlite.services.ledger.transaction import changing

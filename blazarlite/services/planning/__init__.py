@@ -1,1 +1,1 @@
-"""Asking the planner: room for a request, offers, and why there is none."""
+"""Asking the planner: room for a request or for what is owed, offers, and why there is none."""

@@ -4,37 +4,28 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeVar
 
-from sqlalchemy import select
-
-from blazarlite.config import seconds
 from blazarlite.errors import InvalidInput, QuotaExceeded
 from blazarlite.planner.arrays import Slots
 from blazarlite.planner.demand import Demand
-from blazarlite.planner.placement import imagined, place
+from blazarlite.planner.placement import place
 from blazarlite.planner.search.budget import Budget
-from blazarlite.planner.search.movables import Movables
-from blazarlite.planner.search.plan import Rearrangement, confirm
+from blazarlite.planner.search.plan import Rearrangement
 from blazarlite.planner.search.rearrange import rearrange
 from blazarlite.planner.search.solver import NoSolution
 from blazarlite.planner.search.untangle import untangle
 from blazarlite.planner.usage import Usage
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.ledger.healing import unfinished
-from blazarlite.services.ledger.holding import hold, usage_without
-from blazarlite.services.ledger.journal import Happening, note_slots
+from blazarlite.services.ledger.holding import usage_without
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.limits import MAX_LEASE_HOSTS
-from blazarlite.services.planning.demands import demand_of, present_demand, with_tagged_hosts
+from blazarlite.services.planning.rearranging import StrainsQuotas, apply_plan, movables_in
 from blazarlite.services.quotas.gate import Gate
-from blazarlite.services.quotas.movers import as_planned, moves_pass_quotas, within_quotas
 from blazarlite.services.quotas.standing import standings
 from blazarlite.store.accounts import ColdAccount
-from blazarlite.store.models import Lease, Reservation
-from blazarlite.store.queries import among
+from blazarlite.store.models import Reservation
 from blazarlite.store.transaction import Writing
 
 Result = TypeVar("Result")
@@ -68,10 +59,6 @@ class NoRoom(Exception):
         """There is room, but only on hosts that are too large for the quota."""
         self.strains_quotas = False
         """The last plan moved others to larger hosts than their quotas allow."""
-
-
-class _StrainsQuotas(Exception):
-    pass
 
 
 class _SearchFirst(Exception):
@@ -116,8 +103,8 @@ class Admit:
                 raise refusal.over_quota
             if isinstance(plan := self._outcomes.get(turn), Rearrangement):
                 try:
-                    placed = _apply(self._context, tx, plan, barred, gate)
-                except _StrainsQuotas:
+                    placed = apply_plan(self._context, tx, plan, barred.demands, request.own, gate)
+                except StrainsQuotas:
                     refusal.strains_quotas = True
             if not placed:
                 raise refusal
@@ -179,60 +166,10 @@ def _finds_plan(context: Context, refusal: NoRoom, budget: Budget, outcomes: _Ou
     return isinstance(outcome, Rearrangement)
 
 
-def _apply(
-    context: Context, tx: Writing, plan: Rearrangement, request: Request, gate: Gate
-) -> list[Slots] | None:
-    """Make the plan's moves, unless anything has happened that it did not reckon with."""
-    movers = unfinished(tx, among(Reservation.id, plan.moves))
-    if len(movers) < len(plan.moves):
-        return None
-    for mover in movers:
-        count = sum(mover.held(tx.now).values())
-        as_it_is = replace(present_demand(tx, mover), minimum=count, maximum=count)
-        is_pinned = mover.spec.pinned or mover.staged
-        is_frozen = is_pinned or as_it_is.start <= _frozen_until(context, tx.now)
-        planned = plan.moves[mover.id].demand
-        if is_frozen or as_planned(as_it_is, planned) != planned:
-            return None
-    usage, demands = usage_without(tx, *request.own, *movers), request.demands
-    if not (seated := confirm(tx.fleet, usage, demands, plan)):
-        return None
-    usage = imagined(usage, [(each.demand, each.slots) for each in plan.moves.values()])
-    # Quotas are asked before anything is moved, so that a refusal leaves nothing to undo.
-    if not (placed := gate.trimmed(usage, demands, seated)):
-        raise gate.refusal(usage, demands, seated) or _StrainsQuotas
-    if not moves_pass_quotas(tx, movers, plan, gate, gate.charge(demands, placed)):
-        raise _StrainsQuotas
-    for mover in movers:
-        note_slots(tx, mover, Happening.REARRANGED, hold(tx, mover, plan.moves[mover.id].slots))
-    return placed
-
-
 def _search(context: Context, refusal: NoRoom, budget: Budget) -> Rearrangement | NoSolution:
     fleet, usage, demands = refusal.fleet, refusal.usage, refusal.request.demands
     if not refusal.request.may_move_others:
         return untangle(fleet, usage, demands, budget)
-    frozen_until = _frozen_until(context, refusal.now)
-    describe = partial(_describe, context, refusal.strains_quotas)
-    movables = Movables(usage, frozen_until, describe, refusal.request.fixed)
+    fixed, is_strict = refusal.request.fixed, refusal.strains_quotas
+    movables = movables_in(context, usage, refusal.now, fixed, is_strict)
     return rearrange(fleet, movables, demands, budget, context.settings.planner.rearrange)
-
-
-def _describe(
-    context: Context, is_strict: bool, reservation_ids: Collection[int]
-) -> dict[int, Demand]:
-    chosen = (
-        select(Reservation.id, Reservation.spec, Lease.project_id, Lease.start_at, Lease.end_at)
-        .join(Lease)
-        .where(among(Reservation.id, reservation_ids))
-    )
-    with context.database.read() as tx:
-        demands = {
-            own_id: with_tagged_hosts(tx, demand_of(spec, start, end), project_id, [own_id])
-            for own_id, spec, project_id, start, end in tx.session.execute(chosen).all()
-        }
-        return within_quotas(tx, demands, is_strict)
-
-
-def _frozen_until(context: Context, now: int) -> int:
-    return now + seconds(context.settings.planner.freeze_minutes)

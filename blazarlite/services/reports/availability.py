@@ -11,7 +11,7 @@ from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.leases.dates import query_window
-from blazarlite.services.ledger.held import allocations_within, plain_rows
+from blazarlite.services.reports.held import allocations_within, plain_rows
 from blazarlite.store.facts import hold
 from blazarlite.store.transaction import Reading
 

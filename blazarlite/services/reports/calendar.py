@@ -12,8 +12,8 @@ from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.leases.dates import query_window
-from blazarlite.services.ledger.held import held_within
 from blazarlite.services.reports.calendar_rows import host_rows, lease_entries
+from blazarlite.services.reports.held import held_within
 from blazarlite.store.models import Allocation, Lease, Reservation
 from blazarlite.store.transaction import Reading
 

@@ -14,8 +14,8 @@ from blazarlite.planner.usage import IMMOVABLE, Hold, Holds
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.ledger.closures import closed_hosts
-from blazarlite.services.ledger.held import allocations_within, plain_rows
 from blazarlite.services.limits import MAX_CALENDAR_LEASES, MAX_CALENDAR_SPANS
+from blazarlite.services.reports.held import allocations_within, plain_rows
 from blazarlite.store.models import Allocation, Kind, Lease, Maintenance, Reservation
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Reading

@@ -1,19 +1,9 @@
-"""Maintenance keeps its hosts and no others, and an open move holds exactly its two sides."""
+"""Maintenance keeps its hosts and no others."""
 
-from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from blazarlite.services.check.rows import Record, Rows, date, grouped
+from blazarlite.services.check.rows import Rows, date, grouped
 from blazarlite.store.models import Kind
-
-
-class Stage(NamedTuple):
-    """What a reservation has, by host id, from some moment on."""
-
-    at: int
-    slots: Counter[int]
-    targets: Counter[int]
 
 
 def maintenance_breaches(rows: Rows) -> Iterator[str]:
@@ -36,22 +26,3 @@ def maintenance_breaches(rows: Rows) -> Iterator[str]:
         if closure.id not in justified:
             name = rows.hosts[closure.host_id].name
             yield f"host {name!r} is closed from {date(closure.start_at)}, but has no maintenance"
-
-
-def move_faults(rows: Rows, moves: list[Record], stages: list[Stage]) -> Iterator[str]:
-    """A move that holds nothing any more has lapsed, and is recorded so at the lease's next run."""
-    if len(moves) > 1:
-        yield f"has {len(moves)} open moves"
-    if not any(stage.targets for stage in stages):
-        return
-    if not moves:
-        yield "holds the target of a move, but has none open"
-        return
-    source, target = moves[0].from_host_id, moves[0].to_host_id
-    for stage in stages:
-        if stage.targets != Counter({target: stage.slots[source]}):
-            yield (
-                f"has {stage.slots[source]} slots on {rows.hosts[source].name!r} at"
-                f" {date(stage.at)}, but its move does not hold as many on"
-                f" {rows.hosts[target].name!r} alone"
-            )

@@ -15,7 +15,8 @@ def test_maintenance_from_a_refusal_to_calling_it_off(cli, admin):
     assert "h1 (whole; until 2027-03-01 12:00:00 UTC)" in cli("lease show train").out
     assert "firmware" in cli("maintenance list").out
     [window] = cli("maintenance list --json").json
-    assert cli(f"maintenance delete {window['id']}").code == 0
+    assert "empty" in cli("maintenance delete", "").failure(2)
+    assert cli(f"maintenance delete {window['id']} --json").json == window
     assert cli("maintenance list --json").json == []
     assert "--where" in cli(line).failure(2)
 
@@ -24,7 +25,8 @@ def test_a_move_by_names(cli, admin):
     add_host(admin, "h1"), add_host(admin, "h2")
     lease = book(admin, "now", "14:00")
     assert "Would move 1 slot from h1 to h2" in cli("move create train --from h1 --dry-run").out
-    made = cli("move create train --from h1 --to h2 --json").json
+    assert "no reservation '1'" in cli("move create train --from h1 --reservation 1").failure(2)
+    made = cli("move create train --from h1 --to h2 --reservation 0 --json").json
     assert "h2 (whole; 1 moving in)" in cli("lease show train").out
     assert made["id"] in cli("move list").out
     assert "is confirmed" in cli(f"move confirm {made['id']}").out

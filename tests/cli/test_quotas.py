@@ -23,7 +23,7 @@ def test_limits_are_set_one_by_one_shown_with_use_and_removed(cli, box, admin, m
         assert "user-1 gpu 2 0 now, 0 at peak" in lines
         assert "max_duration_hours" in cli("lease create long --for 8d --vcpus 1").failure(1)
 
-    assert cli("quota delete vision-lab").code == 0
+    assert cli("quota delete vision-lab --json").json["max_advance_days"] == 14
     assert "_default applies" in cli("quota show vision-lab").out
     assert "no quota of its own" in cli("quota delete vision-lab").failure(1)
 

@@ -23,7 +23,8 @@ def test_a_series_from_start_to_finish(cli, admin, set_zone):
     assert "2027-03-29 09:00:00 CEST  2027-03-29 11:00:00 CEST  PENDING" in shown
     assert "2027-03-22 09:00:00 CET  2027-03-22 11:00:00 CET  Not enough hosts" in shown
     assert "Europe/Berlin  2       1        2027-03-15 09:00:00 CET" in cli("series list").out
-    assert cli("lease list --json --series", series["id"]).json == series["leases"]
+    for reference in (series["id"], series["name"]):
+        assert cli("lease list --json --series", reference).json == series["leases"]
     assert series["id"] in cli("lease show", series["leases"][0]["id"]).out
 
     assert "Deleted series standup" in cli("series delete", series["id"]).out

@@ -15,10 +15,11 @@ def test_tokens_are_managed_alike_in_the_database_and_over_http(cli, where, monk
     made = cli(f"{CREATE} --expires 2099-01-01 --email user-1@example.org {where}")
     [secret] = made.out.splitlines()
     assert made.err == ""
-    assert cli(f"{CREATE} --role reader --expires 90d {where}").code == 0
+    reader = cli(f"{CREATE} --role reader --expires 90d --json {where}").json
     by_role = {each["role"]: each for each in cli(f"token list --json {where}").json}
     assert by_role["member"]["expires_at"] == "2098-12-31T15:00:00.000000"
     assert by_role["reader"]["expires_at"] and not by_role["admin"]["expires_at"]
+    assert reader.pop("secret").startswith("blz_") and reader == by_role["reader"]
     listing = cli(f"token list {where}").out
     assert "2099-01-01 00:00:00 JST" in listing and secret not in listing
 

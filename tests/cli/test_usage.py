@@ -11,7 +11,7 @@ def test_usage_as_a_table_csv_and_json(cli, admin, member, set_zone):
     assert cli("usage --csv").out == admin.get("/v1/usage?format=csv").text
     assert cli("usage --json --project speech-lab").json == []
     set_zone("Asia/Tokyo")
-    [row] = cli("usage --json --from 2027-03-01T19:30 --to 2027-03-01T20:00").json
+    [row] = cli("usage --json --start 2027-03-01T19:30 --end 2027-03-01T20:00").json
     assert row["hours"]["vcpus"] == 1
-    assert "after start_date" in cli("usage --csv --from 2027-03-02 --to 2027-03-01").failure(1)
+    assert "after start_date" in cli("usage --csv --start 2027-03-02 --end 2027-03-01").failure(1)
     assert "not both" in cli("usage --csv --json").failure(2)

@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import quote
 
 import click
 
 from blazarlite.cli.common import filters, options, times
-from blazarlite.cli.common.client import Json, Refused, connect
+from blazarlite.cli.common.client import Json, Refused, connect, segment
 from blazarlite.cli.common.failure import Failure
-from blazarlite.cli.common.output import counted, example, json_option, print_json, print_table, say
+from blazarlite.cli.common.output import (
+    counted,
+    example,
+    json_option,
+    print_json,
+    print_outcome,
+    print_table,
+    say,
+)
 from blazarlite.cli.common.tab_names import host_names
 from blazarlite.cli.hosts.lookup import find_hosts
 
@@ -24,14 +31,14 @@ _OUTCOMES = {
 }
 
 
-@click.group(epilog=example("maintenance create node-1 --start '2027-03-01 09:00' --for 4h"))
+@click.group(epilog=example("maintenance create node-1 --start 'tomorrow 09:00' --for 4h"))
 def maintenance() -> None:
     """Close hosts for a window of time. For admins."""
 
 
 @maintenance.command(
     epilog=example(
-        "maintenance create node-1 node-2 --start '2027-03-01 09:00' --for 4h --reason firmware",
+        "maintenance create node-1 node-2 --start 'tomorrow 09:00' --for 4h --reason firmware",
         "maintenance create --where rack=r1 --for 1d --force --dry-run",
     )
 )
@@ -40,7 +47,7 @@ def maintenance() -> None:
 @click.option(
     "--start", type=times.moment, default=times.NOW, metavar="TIME", help="Now unless given."
 )
-@click.option("--end", type=times.moment, metavar="TIME", help="Such as '2027-03-01 13:00'.")
+@click.option("--end", type=times.moment, metavar="TIME", help="Such as 'tomorrow 13:00'.")
 @click.option("--for", "seconds", type=times.duration, metavar="DURATION", help="Such as 4h.")
 @click.option("--reason", help="What it is for.")
 @click.option("--force", is_flag=True, help="Take the hosts from whoever cannot move away.")
@@ -126,10 +133,13 @@ def list_(with_past: bool, as_json: bool) -> None:
 
 @maintenance.command(epilog=example("maintenance delete 0b0e7a52-3c1d-4f0a-9d55-6a1f2c9e8b47"))
 @click.argument("window_id", metavar="ID")
-def delete(window_id: str) -> None:
+@json_option
+def delete(window_id: str, as_json: bool) -> None:
     """Call a window off, or end it early."""
-    connect().send("DELETE", f"/maintenance/{quote(window_id, '', errors='replace')}")
-    say("The window is called off.")
+    client, path = connect(), f"/maintenance/{segment(window_id)}"
+    found = client.get(path)["maintenance"]
+    client.send("DELETE", path)
+    print_outcome(found, as_json, f"Called off the maintenance of {_names(found)}.")
 
 
 def _names(window: Json) -> str:

@@ -1,16 +1,15 @@
 """`blazarlite move ...`"""
 
-from urllib.parse import quote
-
 import click
 
 from blazarlite.cli.common import options
-from blazarlite.cli.common.client import Json, connect
+from blazarlite.cli.common.client import Json, connect, segment
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.output import counted, example, json_option, print_json, print_table, say
-from blazarlite.cli.common.tab_names import host_names, lease_names
+from blazarlite.cli.common.tab_names import host_names
 from blazarlite.cli.hosts.lookup import find_hosts
-from blazarlite.cli.leases.lookup import find_lease
+from blazarlite.cli.leases.lookup import find_lease, find_reservation
+from blazarlite.cli.leases.options import lease_argument, reservation_option
 
 _AN_ID = "5d3c1f0e-7b2a-4c69-8e14-9a0b6f2d7c35"
 
@@ -21,7 +20,7 @@ def move() -> None:
 
 
 @move.command(epilog=example("move create train --from node-1 --to node-2"))
-@click.argument("reference", metavar="LEASE", shell_complete=lease_names)
+@lease_argument
 @click.option(
     "--from",
     "source",
@@ -37,7 +36,7 @@ def move() -> None:
     shell_complete=host_names,
     help="The planner's choice unless given.",
 )
-@click.option("--reservation", metavar="ID", help="Which one, if the lease has several there.")
+@reservation_option
 @click.option("--dry-run", is_flag=True, help="Show where it would go, and change nothing.")
 @json_option
 def create(
@@ -101,22 +100,21 @@ def revert(move_id: str, as_json: bool) -> None:
 
 
 def _reservation_on(lease: Json, host: Json, wanted: str | None) -> str:
-    ids = [each["id"] for each in lease["reservations"]]
-    if wanted and wanted.lower() not in ids:
-        raise Failure(f"Lease {lease['name']!r} has no reservation {wanted!r}.")
+    if wanted is not None:
+        return str(find_reservation(lease, wanted)["id"])
     there = [
         each["id"]
         for each in lease["reservations"]
         if any(held["id"] == host["id"] for held in each["hosts"])
     ]
-    if not wanted and len(there) > 1:
+    if len(there) > 1:
         raise Failure(f"Several reservations are there; give --reservation: {', '.join(there)}.")
     # With none there at present, the server says whether one is to come.
-    return wanted or str((there or ids)[0])
+    return str(there[0] if there else lease["reservations"][0]["id"])
 
 
 def _close(move_id: str, action: str, as_json: bool) -> None:
-    path = f"/moves/{quote(move_id, '', errors='replace')}/{action}"
+    path = f"/moves/{segment(move_id)}/{action}"
     (print_json if as_json else _print_move)(connect().send("POST", path)["move"])
 
 

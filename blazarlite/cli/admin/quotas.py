@@ -2,13 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import quote
 
 import click
 
 from blazarlite.cli.common import options, times
-from blazarlite.cli.common.client import Json, connect
-from blazarlite.cli.common.output import example, json_option, print_json, print_table, say, size
+from blazarlite.cli.common.client import Json, connect, segment
+from blazarlite.cli.common.output import (
+    example,
+    json_option,
+    print_json,
+    print_outcome,
+    print_table,
+    say,
+    size,
+)
 
 _HOUR, _DAY = 3600, 86400
 _SIZES = {"memory": "memory_mb", "disk": "disk_gb"}
@@ -159,16 +166,17 @@ def list_quotas(as_json: bool) -> None:
 
 @quota.command(epilog=example("quota delete vision-lab"))
 @click.argument("project")
-def delete(project: str) -> None:
+@json_option
+def delete(project: str, as_json: bool) -> None:
     """Delete the quota of PROJECT, to which `_default` then applies."""
-    connect().send("DELETE", _path(project))
-    say(f"Deleted the quota of {project}.")
+    client = connect()
+    found = client.get(_path(project))["quota"]
+    client.send("DELETE", _path(project))
+    print_outcome(found, as_json, f"Deleted the quota of {project}.")
 
 
 def _path(project: str) -> str:
-    if not project.strip():
-        raise click.UsageError("PROJECT must not be empty.")
-    return f"/quotas/{quote(project, safe='', errors='replace')}"
+    return f"/quotas/{segment(project)}"
 
 
 def _show(found: Json, as_json: bool) -> None:

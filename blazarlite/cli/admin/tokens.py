@@ -16,6 +16,7 @@ from blazarlite.cli.common.output import (
     json_option,
     print_fields,
     print_json,
+    print_outcome,
     print_table,
     say,
 )
@@ -103,8 +104,15 @@ def token() -> None:
 )
 @click.option("--email", metavar="ADDRESS", help="Where mail about the user's leases goes.")
 @_where_options
+@json_option
 def token_create(
-    project: str, user: str, role: str, expires: Json | None, email: str | None, **where: Any
+    project: str,
+    user: str,
+    role: str,
+    expires: Json | None,
+    email: str | None,
+    as_json: bool,
+    **where: Any,
 ) -> None:
     """Make a token and print it, this once."""
     fields: Json = {"project_id": project, "user_id": user, "role": role, "email": email}
@@ -116,9 +124,10 @@ def token_create(
         if "expires_at" in fields:
             fields["expires_at"] = parse_when(fields["expires_at"])
         with _open(settings) as context:
-            say(issue_token(context, fields)["secret"])
+            made = issue_token(context, fields)
     else:
-        say(connect().send("POST", "/tokens", fields)["token"]["secret"])
+        made = connect().send("POST", "/tokens", fields)["token"]
+    print_outcome(made, as_json, made["secret"])
 
 
 @token.command("list", epilog=example("token list", "token list --remote --json"))

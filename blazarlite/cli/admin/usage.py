@@ -1,24 +1,20 @@
 """`blazarlite usage`"""
 
-from urllib.parse import urlencode
-
 import click
 
-from blazarlite.cli.common import options, times
-from blazarlite.cli.common.client import Json, connect
+from blazarlite.cli.common import times
+from blazarlite.cli.common.client import Json, connect, query
 from blazarlite.cli.common.output import example, json_option, print_json, print_table, say
 
 _HEADINGS = {"vcpus": "vCPU", "memory_mb": "Memory GB", "disk_gb": "Disk GB", "gpu": "GPU"}
 _HEADINGS |= {"hosts": "Whole host"}
 
 
-@click.command(epilog=example("usage", "usage --from 2027-01-01 --to 2027-04-01 --by-user --csv"))
+@click.command(epilog=example("usage", "usage --start 2027-01-01 --end 2027-04-01 --by-user --csv"))
 @click.option(
-    "--from", "start", type=times.moment, metavar="TIME", help="The UTC month's start by default."
+    "--start", type=times.moment, metavar="TIME", help="The UTC month's start by default."
 )
-@click.option(
-    "--to", "end", type=times.moment, metavar="TIME", help="Not included. Its end by default."
-)
+@click.option("--end", type=times.moment, metavar="TIME", help="Not included. Its end by default.")
 @click.option("--project", help="Only this project.")
 @click.option("--by-user", is_flag=True, help="A row for each user of each project.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV instead.")
@@ -34,14 +30,14 @@ def usage(
     """Show the resource-hours that each project has booked, this month unless told otherwise."""
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
-    query = options.given(
+    filters = query(
         start_date=start,
         end_date=end,
         project_id=project,
         group_by="user" if by_user else None,
         format="csv" if as_csv else None,
     )
-    path = f"/usage?{urlencode(query, errors='replace')}"
+    path = f"/usage?{filters}"
     if as_csv:
         click.echo(connect().text(path), nl=False)
     elif as_json:

@@ -7,7 +7,7 @@ import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from blazarlite.cli.common import credentials, times
 from blazarlite.cli.common.failure import ExitCode, Failure
@@ -155,6 +155,13 @@ def _document(content: bytes) -> Json | None:
     except ValueError:
         return None
     return document if isinstance(document, dict) else None
+
+
+def segment(typed: str) -> str:
+    """A name or an id as one part of a path. An empty one would name another route."""
+    if not typed.strip():
+        raise Failure("A name or an id must not be empty.", ExitCode.USAGE)
+    return quote(typed, safe="", errors="replace")
 
 
 def query(**filters: str | None) -> str:

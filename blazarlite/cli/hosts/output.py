@@ -36,7 +36,7 @@ def print_host(found: Json, as_json: bool) -> None:
                 {name: found[key] for key, name in RATIOS.items() if found[key] != 1}
             ),
             "Addresses": pairs(found.get("addresses", {})),
-            "Zone": found["availability_zone"],
+            "Availability zone": found["availability_zone"],
             "Failure": found["failed_reason"],
         }
         print_fields(host_summary(found) | details)

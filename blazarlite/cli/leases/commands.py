@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from blazarlite.cli.common import options, progress, times
-from blazarlite.cli.common.client import Client, Json, connect, query
+from blazarlite.cli.common.client import Client, Json, connect
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.output import example, json_option, print_json, print_outcome, say
 from blazarlite.cli.lazy import LazyCommands
-from blazarlite.cli.leases.lookup import find_lease
+from blazarlite.cli.leases.lookup import find_lease, find_reservation, lease_query
 from blazarlite.cli.leases.options import (
     date_options,
     dry_run_option,
@@ -18,6 +18,7 @@ from blazarlite.cli.leases.options import (
     lease_argument,
     path_for,
     refuse_both_ends,
+    reservation_option,
     status_choice,
 )
 from blazarlite.cli.leases.output import print_lease, print_leases
@@ -45,8 +46,9 @@ def lease() -> None:
 @json_option
 def list_(as_json: bool, **chosen: str | None) -> None:
     """List your project's leases; an admin sees every project's."""
-    filters = query(**chosen)
-    leases = connect().get(f"/leases?{filters}")["leases"]
+    client = connect()
+    filters = lease_query(client, **chosen)
+    leases = client.get(f"/leases?{filters}")["leases"]
     if as_json:
         print_json(leases)
     elif leases:
@@ -65,17 +67,13 @@ def show(reference: str, as_json: bool) -> None:
 
 @lease.command(
     epilog=example(
-        "lease update train --amount 3", "lease update train --start '2027-03-02 09:00' --for 2h"
+        "lease update train --amount 3", "lease update train --start 'tomorrow 09:00' --for 2h"
     )
 )
 @lease_argument
 @click.option("--name", help="A new name.")
 @date_options()
-@click.option(
-    "--reservation",
-    metavar="N|ID",
-    help="Which to change, if the lease has several, counted from 0 as in `lease show`.",
-)
+@reservation_option
 @reservation_options
 @dry_run_option
 @json_option
@@ -106,7 +104,7 @@ def update(
     if seconds:
         changes["end_date"] = times.later(start or found["start_date"], seconds)
     if wanted.any_given:
-        changes["reservations"] = [wanted.changes_to(_choose(found["reservations"], reservation))]
+        changes["reservations"] = [wanted.changes_to(_choose(found, reservation))]
     _change(client, found, changes, as_json, dry_run)
 
 
@@ -176,15 +174,10 @@ def delete(reference: str, as_json: bool) -> None:
     print_outcome(found, as_json, f"Deleted lease {found['name']} ({found['id']}).")
 
 
-def _choose(reservations: list[Json], choice: str | None) -> Json:
-    if choice is None and len(reservations) == 1:
-        return reservations[0]
-    for number, reservation in enumerate(reservations):
-        if choice in (str(number), reservation["id"]):
-            return reservation
-    raise click.UsageError(
-        f"Say which to change: --reservation takes 0 to {len(reservations) - 1}, or an id."
-    )
+def _choose(lease: Json, choice: str | None) -> Json:
+    if choice is None and len(lease["reservations"]) > 1:
+        raise click.UsageError("Say which to change, with --reservation.")
+    return find_reservation(lease, choice or "0")
 
 
 def _change(

@@ -24,7 +24,7 @@ from blazarlite.cli.leases.reservations import ReservationOptions, file_option, 
 @click.command(
     epilog=example(
         "lease create train --for 2h --vcpus 8 --memory 32G --gpu 2",
-        "lease create bench --start '2027-03-01 09:00' --for 1d --hosts 2:4 --where rack=r1",
+        "lease create bench --start 'tomorrow 09:00' --for 1d --hosts 2:4 --where rack=r1",
         "lease create big --earliest --for 6h --gpu 8",
         "lease create db --for 1d --vcpus 8 --amount 2 --spread-by rack",
         "lease create cluster --for 8h --file cluster.json",

@@ -4,9 +4,10 @@ from typing import BinaryIO
 
 import click
 
-from blazarlite.cli.common.client import connect, query
+from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.output import example
+from blazarlite.cli.leases.lookup import lease_query
 from blazarlite.cli.leases.options import filter_options
 
 
@@ -23,7 +24,7 @@ from blazarlite.cli.leases.options import filter_options
 def export_ics(output: BinaryIO, **filters: str | None) -> None:
     """Write what `lease list` shows as iCalendar, for a calendar program."""
     client = connect()
-    calendar = client.text(f"/leases.ics?{query(**filters)}")
+    calendar = client.text(f"/leases.ics?{lease_query(client, **filters)}")
     if not calendar.startswith("BEGIN:VCALENDAR"):
         raise Failure(f"{client.url} did not answer with a calendar.")
     output.write(calendar.encode())

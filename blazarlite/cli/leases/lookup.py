@@ -34,6 +34,26 @@ def find_series(client: Client, reference: str) -> Json:
     return _only_one(named, "series", reference)
 
 
+def find_reservation(lease: Json, reference: str) -> Json:
+    """By id, or by its place in the lease."""
+    reservations: list[Json] = lease["reservations"]
+    for number, reservation in enumerate(reservations):
+        if reference.lower() in (str(number), reservation["id"]):
+            return reservation
+    raise Failure(
+        f"Lease {lease['name']!r} has no reservation {reference!r};"
+        f" give 0 to {len(reservations) - 1}, or an id.",
+        ExitCode.USAGE,
+    )
+
+
+def lease_query(client: Client, series: str | None, **filters: str | None) -> str:
+    """An id is not looked up, because leases outlast their series."""
+    if series is not None and not _UUID.fullmatch(series):
+        series = find_series(client, series)["id"]
+    return query(series_id=series, **filters)
+
+
 def by_id(client: Client, given: str, plural: str = "leases", noun: str = "lease") -> Json | None:
     if not _UUID.fullmatch(given):
         return None

@@ -17,7 +17,7 @@ from blazarlite.cli.leases.reservations import ReservationOptions, file_option, 
 @click.command(
     epilog=example(
         "offer --for 2h --gpu 4 --where gpu_model=A100",
-        "offer --for 1d --hosts 2 --not-before '2027-03-01 09:00' --json",
+        "offer --for 1d --hosts 2 --not-before 'tomorrow 09:00' --json",
     )
 )
 @click.option("--for", "seconds", type=times.duration, metavar="DURATION", help="Such as 2h.")

@@ -7,22 +7,27 @@ import click
 
 from blazarlite.cli.common import options, times
 from blazarlite.cli.common.client import Json
-from blazarlite.cli.common.tab_names import lease_names
+from blazarlite.cli.common.tab_names import lease_names, series_names
 from blazarlite.cli.leases.lookup import STATUSES
 
 lease_argument = click.argument("reference", metavar="LEASE", shell_complete=lease_names)
 status_choice = click.Choice(STATUSES, case_sensitive=False)
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the outcome; store nothing.")
+reservation_option = click.option(
+    "--reservation",
+    metavar="N|ID",
+    help="Which one, if the lease has several, counted from 0 as in `lease show`.",
+)
 filter_options = options.together(
     click.option("--status", type=status_choice, help="Only leases in this status."),
     click.option("--name", help="Only leases of this name."),
     click.option("--project", "project_id", metavar="TEXT", help="Only this project's."),
     click.option("--user", "user_id", metavar="TEXT", help="Only this user's."),
-    click.option("--series", "series_id", metavar="ID", help="Only this series' occurrences."),
+    click.option(
+        "--series", metavar="SERIES", shell_complete=series_names, help="Only its occurrences."
+    ),
     click.option("--ends-after", type=times.moment, metavar="TIME", help="Such as now."),
 )
-
-
 range_options = options.together(
     click.option("--not-before", type=times.moment, metavar="TIME", help="The first start to try."),
     click.option("--not-after", type=times.moment, metavar="TIME", help="The latest end."),

@@ -3,20 +3,17 @@
 import click
 
 from blazarlite.cli.common.client import connect
-from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.output import example, json_option, print_json
-from blazarlite.cli.leases.lookup import find_lease
-from blazarlite.cli.leases.options import lease_argument
+from blazarlite.cli.leases.lookup import find_lease, find_reservation
+from blazarlite.cli.leases.options import lease_argument, reservation_option
 
 
 @click.command("pod-spec", epilog=example("lease pod-spec train"))
 @lease_argument
-@click.option(
-    "--reservation", type=click.IntRange(0), metavar="N", help="Which one, counted from 0."
-)
+@reservation_option
 @click.option("--container", metavar="NAME", help="The name of its container; main unless given.")
 @json_option
-def pod_spec(reference: str, reservation: int | None, container: str | None, as_json: bool) -> None:
+def pod_spec(reference: str, reservation: str | None, container: str | None, as_json: bool) -> None:
     """Print what a pod needs in order to run on the lease.
 
     With several reservations, there is a YAML document for each.
@@ -24,10 +21,10 @@ def pod_spec(reference: str, reservation: int | None, container: str | None, as_
     import yaml
 
     client = connect()
-    specs = client.get(f"/leases/{find_lease(client, reference)['id']}/pod-specs")["pod_specs"]
-    if reservation is not None and reservation >= len(specs):
-        raise Failure(f"The lease has reservations 0 to {len(specs) - 1}.")
-    chosen = specs if reservation is None else [specs[reservation]]
+    lease = find_lease(client, reference)
+    chosen = client.get(f"/leases/{lease['id']}/pod-specs")["pod_specs"]
+    if reservation is not None:
+        chosen = [chosen[lease["reservations"].index(find_reservation(lease, reservation))]]
     for each in (each for spec in chosen for each in spec["spec"].get("containers", ())):
         each["name"] = container or each["name"]
     if as_json:

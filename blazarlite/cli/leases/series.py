@@ -33,7 +33,7 @@ from blazarlite.cli.leases.reservations import ReservationOptions, file_option, 
 
 series_argument = click.argument("reference", metavar="SERIES", shell_complete=series_names)
 _EXAMPLE = (
-    "series create standup --start '2027-03-01 09:00' --for 2h --gpu 1 \\\n"
+    "series create standup --start '2030-03-04 09:00' --for 2h --gpu 1 \\\n"
     "    --rrule 'FREQ=WEEKLY;BYDAY=MO;COUNT=10' --timezone Europe/Berlin"
 )
 
@@ -154,7 +154,7 @@ def _summary(found: Json) -> dict[str, object]:
     return {
         "Name": found["name"],
         "Rule": found["rrule"],
-        "Zone": found["timezone"],
+        "Time zone": found["timezone"],
         "Leases": len(found["leases"]),
         "Skipped": len(found["skipped"]),
         "Next": _in_zone(min(to_come), found) if to_come else None,

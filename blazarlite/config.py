@@ -45,6 +45,13 @@ class PlannerSettings:
 
 
 @dataclass(frozen=True)
+class ZoneSettings:
+    local_weight: int = _between(0, 1_000_000, default=0)
+    deadline_seconds: float = _between(0.01, 60, default=2)
+    request_seconds: float = _between(0.01, 60, default=10)
+
+
+@dataclass(frozen=True)
 class OpenStackSettings:
     cloud: str = ""
     freepool: str = "freepool"
@@ -141,6 +148,7 @@ class Settings:
     api: ApiSettings = ApiSettings()
     leases: LeaseSettings = LeaseSettings()
     planner: PlannerSettings = PlannerSettings()
+    zones: ZoneSettings = ZoneSettings()
     driver: DriverSettings = DriverSettings()
     webhooks: tuple[WebhookSettings, ...] = ()
     email: EmailSettings = field(default_factory=EmailSettings)

@@ -155,6 +155,27 @@ def upgrade() -> None:
         sa.UniqueConstraint("digest", name="uq_tokens_digest"),
     )
     op.create_table(
+        "zones",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("sealed_token", sa.Text(), nullable=False),
+        sa.Column("weight", Int64, nullable=False),
+        sa.Column("site", sa.Text(), nullable=True),
+        sa.Column("created_at", Int64, nullable=False),
+        sa.Column("updated_at", Int64, nullable=False),
+        sa.Column("deleted_at", Int64, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_zones"),
+    )
+    op.create_index(
+        "ix_zones_name",
+        "zones",
+        ["name"],
+        unique=True,
+        sqlite_where=sa.text("deleted_at IS NULL"),
+        postgresql_where=sa.text("deleted_at IS NULL"),
+    )
+    op.create_table(
         "import_records",
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -189,10 +210,14 @@ def upgrade() -> None:
         sa.Column("blames", Int64, nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("request_digest", sa.Text(), nullable=True),
+        sa.Column("zone_id", sa.Text(), nullable=True),
+        sa.Column("zone_key", sa.Text(), nullable=True),
+        sa.Column("zone_copy", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", Int64, nullable=False),
         sa.Column("updated_at", Int64, nullable=False),
         sa.Column("deleted_at", Int64, nullable=True),
         sa.ForeignKeyConstraint(["series_id"], ["series.id"], name="fk_leases_series_id"),
+        sa.ForeignKeyConstraint(["zone_id"], ["zones.id"], name="fk_leases_zone_id"),
         sa.PrimaryKeyConstraint("id", name="pk_leases"),
         sa.UniqueConstraint("uuid", name="uq_leases_uuid"),
     )
@@ -218,6 +243,13 @@ def upgrade() -> None:
         ["series_id"],
         sqlite_where=sa.text("series_id IS NOT NULL"),
         postgresql_where=sa.text("series_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_leases_zone_id",
+        "leases",
+        ["zone_id", "status"],
+        sqlite_where=sa.text("zone_id IS NOT NULL"),
+        postgresql_where=sa.text("zone_id IS NOT NULL"),
     )
     op.create_table(
         "history",
@@ -261,6 +293,22 @@ def upgrade() -> None:
     op.create_index("ix_reservations_lease_id", "reservations", ["lease_id"])
     op.create_index("ix_reservations_owed", "reservations", ["owed"])
     op.create_index("ix_reservations_tagged", "reservations", ["tagged"])
+    op.create_table(
+        "zone_bookings",
+        sa.Column("zone_key", sa.Text(), nullable=False),
+        sa.Column("zone_id", sa.Text(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_digest", sa.Text(), nullable=False),
+        sa.Column("calling_until", Int64, nullable=False),
+        sa.Column("unsettled", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", Int64, nullable=False),
+        sa.Column("lease_id", Int64, nullable=True),
+        sa.ForeignKeyConstraint(["lease_id"], ["leases.id"], name="fk_zone_bookings_lease_id"),
+        sa.ForeignKeyConstraint(["zone_id"], ["zones.id"], name="fk_zone_bookings_zone_id"),
+        sa.PrimaryKeyConstraint("zone_key", name="pk_zone_bookings"),
+    )
     op.create_table(
         "allocations",
         sa.Column("id", Int64, autoincrement=False, nullable=False),

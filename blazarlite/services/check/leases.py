@@ -9,6 +9,7 @@ from blazarlite.store.models import FINAL_STATUSES, Binding, Lease, Preparation,
 
 
 def lease_breaches(session: Session) -> Iterator[str]:
+    held_here = select(Lease.uuid).where(Lease.zone_id.is_(None)).order_by(Lease.id)
     empty = Lease.id.not_in(select(Reservation.lease_id))
     unfinished = Lease.deleted_at.is_(None) & Lease.status.not_in(FINAL_STATUSES)
     bound = Lease.id.in_(select(Reservation.lease_id).join(Binding))
@@ -20,5 +21,5 @@ def lease_breaches(session: Session) -> Iterator[str]:
         (forgotten & ~unfinished & bound, "has hosts to release, but is not scheduled to run"),
         (forgotten & prepared, "has things left in the cloud, but is not scheduled to run"),
     ):
-        for uuid in session.scalars(select(Lease.uuid).where(condition).order_by(Lease.id)):
+        for uuid in session.scalars(held_here.where(condition)):
             yield f"lease {uuid} {fault}"

@@ -20,6 +20,9 @@ from blazarlite.store.models import (
 from blazarlite.store.spec import Spec
 from blazarlite.store.transaction import Reading
 
+LOCAL = "local"
+"""The zone of what this site holds itself."""
+
 _END_EVENT: dict[str, str] = {
     LeaseStatus.TERMINATING: EventStatus.IN_PROGRESS,
     LeaseStatus.TERMINATED: EventStatus.DONE,
@@ -28,6 +31,8 @@ _END_EVENT: dict[str, str] = {
 
 
 def lease_view(tx: Reading, lease: Lease) -> View:
+    if lease.zone_copy:
+        return lease.zone_copy
     uuid, status = lease.uuid, lease.status
     start, end = date_text(lease.start_at), date_text(lease.end_at)
     stamps = {
@@ -54,7 +59,7 @@ def lease_view(tx: Reading, lease: Lease) -> View:
         "user_id": lease.user_id,
         "project_id": lease.project_id,
         "series_id": lease.series_id,
-        "zone": "local",
+        "zone": LOCAL,
         "trust_id": None,
         **stamps,
         "reservations": reservations,

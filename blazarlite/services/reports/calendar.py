@@ -47,7 +47,11 @@ def show_calendar(context: Context, caller: Caller, query: Mapping[str, Any]) ->
 
 
 def _own(caller: Caller) -> list[ColumnElement[bool]]:
-    return [Lease.project_id == caller.project_id, Lease.deleted_at.is_(None)]
+    return [
+        Lease.project_id == caller.project_id,
+        Lease.deleted_at.is_(None),
+        Lease.zone_id.is_(None),
+    ]
 
 
 def _chosen_hosts(

@@ -71,6 +71,7 @@ def _description(lease: Lease) -> str:
         "User": lease.user_id,
         "Lease": lease.uuid,
         "Series": lease.series_id,
+        "Zone": lease.zone_copy and lease.zone_copy["zone"],
     }
     lines = [f"{label}: {value}" for label, value in facts.items() if value]
     return "\n".join([*map(_request, lease.reservations), *lines])

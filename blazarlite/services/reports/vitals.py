@@ -74,6 +74,7 @@ def read_vitals(context: Context) -> Vitals:
 
 def _leases_by_status(tx: Reading) -> dict[str, int]:
     query = select(Lease.status, func.count()).where(Lease.deleted_at.is_(None))
+    query = query.where(Lease.zone_id.is_(None))
     counts = dict(tx.session.execute(query.group_by(Lease.status)).all())
     return {status.value: counts.get(status, 0) for status in LeaseStatus}
 

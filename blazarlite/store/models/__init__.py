@@ -23,6 +23,7 @@ from blazarlite.store.models.operations import Maintenance, Move, MoveStatus
 from blazarlite.store.models.quotas import Quota
 from blazarlite.store.models.series import LeaseSeries
 from blazarlite.store.models.tokens import Token
+from blazarlite.store.models.zones import Zone, ZoneBooking
 
 __all__ = [
     "FINAL_STATUSES",
@@ -52,4 +53,6 @@ __all__ = [
     "Reservation",
     "Retried",
     "Token",
+    "Zone",
+    "ZoneBooking",
 ]

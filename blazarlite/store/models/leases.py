@@ -1,6 +1,7 @@
 """Leases, what they hold and what is bound for them."""
 
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import JSON, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
@@ -56,6 +57,7 @@ class Lease(Base):
             **where("idempotency_key IS NOT NULL"),
         ),
         Index("ix_leases_series_id", "series_id", **where("series_id IS NOT NULL")),
+        Index("ix_leases_zone_id", "zone_id", "status", **where("zone_id IS NOT NULL")),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -87,6 +89,12 @@ class Lease(Base):
     """Binds in a row for which the driver blamed a host."""
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
+    zone_id: Mapped[str | None] = mapped_column(ForeignKey("zones.id"))
+    """Set if a child zone holds it. It then has no reservations here, and is never run."""
+    zone_key: Mapped[str | None]
+    """The Idempotency-Key by which that zone knows it."""
+    zone_copy: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    """The lease as that zone last showed it."""
     created_at: Mapped[int]
     updated_at: Mapped[int]
     deleted_at: Mapped[int | None]

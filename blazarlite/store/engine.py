@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 
 from blazarlite.errors import InvalidSettings, ServiceUnavailable
 
@@ -52,6 +52,8 @@ def _sqlite(url: URL) -> Engine:
         URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve())),
         connect_args={"isolation_level": None, "timeout": LOCK_TIMEOUT_SECONDS},
         max_overflow=-1,
+        # A connection's cache of pages is emptied whenever another has written.
+        pool_use_lifo=True,
     )
 
     @event.listens_for(engine, "connect")
@@ -59,10 +61,8 @@ def _sqlite(url: URL) -> Engine:
         connection.execute("PRAGMA synchronous=FULL")
         connection.execute("PRAGMA foreign_keys=ON")
 
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
-
+    # Not on the engine's "begin" event: a listener there slows every statement.
+    engine.dialect.do_begin = lambda connection: connection.execute("BEGIN")  # type: ignore[method-assign]
     return engine
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict, namedtuple
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -16,11 +16,13 @@ from sqlalchemy import (
     TypeDecorator,
     and_,
     bindparam,
+    cast,
     select,
 )
 from sqlalchemy.orm import InstrumentedAttribute
 
 from blazarlite.store.models import Allocation, Base, Binding, Lease, Reservation
+from blazarlite.store.spec import read_spec
 
 _decoded = lru_cache(maxsize=256)(json.loads)
 
@@ -65,17 +67,21 @@ class _Plain:
 
 
 _LEASE = _Plain(Lease, "reservations")
-_RESERVATION = _Plain(Reservation, "allocations", "bindings")
-_ALLOCATION = _Plain(Allocation, without=["size", "host_size"])
+_RESERVATION = _Plain(Reservation, "spec", "allocations", "bindings", without=["spec"])
+_ALLOCATION = _Plain(
+    Allocation, without=["id", "whole", "pinned", "size", "host_size", "held_until", "revision"]
+)
 _BINDING = _Plain(Binding)
 
 
 def read_only_leases(connection: Connection, ids: Select[int]) -> Iterator[Lease]:
-    """The leases by id, with all that they own, in four queries however many there are."""
+    """The leases by id, with what their views need, in four queries however many there are."""
     of_leases = Reservation.lease_id.in_(ids)
 
     def by_reservation(plain: _Plain, order: InstrumentedAttribute[int]) -> dict[int, list[Any]]:
-        query = plain.select.join(Reservation).where(of_leases).order_by(order)
+        # In the order of the indexes, which spares a sort.
+        query = plain.select.join(Reservation).where(of_leases)
+        query = query.order_by(Reservation.lease_id, Reservation.id, order)
         owned = defaultdict(list)
         for record in map(plain.type._make, connection.execute(query).all()):
             owned[record.reservation_id].append(record)
@@ -83,10 +89,12 @@ def read_only_leases(connection: Connection, ids: Select[int]) -> Iterator[Lease
 
     allocations = by_reservation(_ALLOCATION, Allocation.id)
     bindings = by_reservation(_BINDING, Binding.host_id)
-    reservations = defaultdict(list)
-    query = _RESERVATION.select.where(of_leases).order_by(Reservation.position)
-    for row in connection.execute(query).all():
-        record = _RESERVATION.type(*row, allocations.get(row.id, ()), bindings.get(row.id, ()))
+    reservations, spec_of = defaultdict(list), cache(read_spec)
+    query = _RESERVATION.select.add_columns(cast(Reservation.spec, Text)).where(of_leases)
+    for *row, spec in connection.execute(query.order_by(Reservation.position)).all():
+        own_id = row[0]
+        owned = allocations.pop(own_id, ()), bindings.pop(own_id, ())
+        record = _RESERVATION.type(*row, spec_of(spec), *owned)
         reservations[record.lease_id].append(record)
     for row in connection.execute(_LEASE.select.where(Lease.id.in_(ids)).order_by(Lease.id)).all():
         yield _LEASE.type(*row, reservations.pop(row.id, ()))

@@ -56,7 +56,11 @@ class SpecColumn(TypeDecorator[Spec]):
         return None if value is None else json.dumps(_without_defaults(value))
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Spec | None:
-        return None if value is None else Spec(**json.loads(value))
+        return None if value is None else read_spec(value)
+
+
+def read_spec(document: str) -> Spec:
+    return Spec(**json.loads(document))
 
 
 def _without_defaults(spec: Spec) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from blazarlite.store.models import Allocation, Host, LedgerHead
 from blazarlite.store.quota_limits import DEFAULT_PROJECT, Limits, read_limits
 from blazarlite.store.snapshot import FleetSnapshot, Snapshots
 
-_LAST_ALLOCATION_ID = select(func.max(Allocation.id))
+_LAST_ALLOCATION_ID = select(func.max(Allocation.__table__.c.id))
 
 
 class Reading:

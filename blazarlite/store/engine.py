@@ -60,6 +60,8 @@ def _sqlite(url: URL) -> Engine:
     def configure(connection: Any, _: object) -> None:
         connection.execute("PRAGMA synchronous=FULL")
         connection.execute("PRAGMA foreign_keys=ON")
+        # SQLite's own knows only ASCII letters.
+        connection.create_function("lower", 1, lambda text: text and text.lower())
 
     # Not on the engine's "begin" event: a listener there slows every statement.
     engine.dialect.do_begin = lambda connection: connection.execute("BEGIN")  # type: ignore[method-assign]

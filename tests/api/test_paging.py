@@ -56,6 +56,7 @@ def test_part_of_a_name_finds_a_lease_and_has_no_wildcards(admin):
         "n_1": ["Train_1"],
         "%": ["5%/\\é"],
         "/\\é": ["5%/\\é"],
+        "É": ["5%/\\é"],
         "test": [],
     }.items():
         assert page(admin, "leases", name_contains=part) == [made[name] for name in names]

@@ -1,26 +1,18 @@
 """The tables. Every time is whole seconds since 1970, UTC, and every window is half-open."""
 
+from blazarlite.store.models.allocations import Allocation, Kind
 from blazarlite.store.models.base import Base
+from blazarlite.store.models.bindings import Binding, BindingState, Preparation
 from blazarlite.store.models.head import LedgerHead
 from blazarlite.store.models.hosts import FailedBy, Host, PrivateProperty
 from blazarlite.store.models.imports import ImportRecord
 from blazarlite.store.models.journal import HistoryEntry, Notification, ReceiverState
 from blazarlite.store.models.lateness import LatenessBucket
-from blazarlite.store.models.leases import (
-    FINAL_STATUSES,
-    Allocation,
-    Binding,
-    BindingState,
-    EventStatus,
-    Kind,
-    Lease,
-    LeaseStatus,
-    Preparation,
-    Reservation,
-    Retried,
-)
+from blazarlite.store.models.leases import FINAL_STATUSES, EventStatus, Lease, LeaseStatus
 from blazarlite.store.models.operations import Maintenance, Move, MoveStatus
 from blazarlite.store.models.quotas import Quota
+from blazarlite.store.models.reservations import Reservation
+from blazarlite.store.models.retries import Retried
 from blazarlite.store.models.series import LeaseSeries
 from blazarlite.store.models.tokens import Token
 from blazarlite.store.models.zones import Zone, ZoneBooking

@@ -1,0 +1,53 @@
+"""What the driver has been asked to set up."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from sqlalchemy import JSON, ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from blazarlite.store.models.base import Base
+from blazarlite.store.models.retries import Retried
+from blazarlite.store.spec import Spec
+
+if TYPE_CHECKING:
+    from blazarlite.store.models.reservations import Reservation
+
+
+class BindingState(StrEnum):
+    BINDING = "binding"
+    BOUND = "bound"
+    RELEASING = "releasing"
+
+
+class Binding(Retried, Base):
+    """One host of a reservation's aggregate: from before the bind until after the release."""
+
+    __tablename__ = "bindings"
+
+    reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), primary_key=True)
+    host_id: Mapped[int] = mapped_column(ForeignKey("hosts.id"), primary_key=True, index=True)
+    slots: Mapped[int]
+    devices: Mapped[dict[str, list[int]]] = mapped_column(JSON)
+    state: Mapped[str]
+    confirmed: Mapped[bool] = mapped_column(default=False)
+    """A bind has succeeded here, so the tenant's work may be running."""
+
+    reservation: Mapped["Reservation"] = relationship(back_populates="bindings")
+
+    def devices_for(self, slots: int, spec: Spec) -> dict[str, list[int]]:
+        """The devices of the first `slots`: fewer than all while a shrink is under way."""
+        if spec.whole:
+            return self.devices
+        return {name: units[: slots * spec.size[name]] for name, units in self.devices.items()}
+
+
+class Preparation(Retried, Base):
+    """What a cloud has for a reservation beside hosts: from before it is made until it is gone."""
+
+    __tablename__ = "preparations"
+
+    reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), primary_key=True)
+    shape: Mapped[str | None]
+    """A digest of what was last prepared. Null while that is not known to be there."""
+    has_drifted: Mapped[bool] = mapped_column(default=False)

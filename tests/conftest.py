@@ -12,7 +12,7 @@ sys.dont_write_bytecode = False
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests import engines  # noqa: E402
+from tests import shortcuts  # noqa: E402
 from tests.support import RecordingDriver, at  # noqa: E402
 
 SUITES = {
@@ -36,10 +36,14 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     # With the default, collecting among the libraries' objects is much of a short test's time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     for suite, reason in SUITES.items():
         config.addinivalue_line("markers", f"{suite}: {reason}")
     config.addinivalue_line("markers", "settings(**tables): the settings of the `box` fixture")
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(config, items):
@@ -84,8 +88,8 @@ def cluster(pytestconfig):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def quick_engines(pytestconfig):
-    with nullcontext() if pytestconfig.getoption("faults") else engines.made_quick():
+def shortcuts_taken(pytestconfig):
+    with nullcontext() if pytestconfig.getoption("faults") else shortcuts.taken():
         yield
 
 

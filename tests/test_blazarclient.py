@@ -1,16 +1,16 @@
 """OpenStack's own `blazar` command, unchanged, against a running server."""
 
 import json
-import subprocess
-import sys
+import logging
+import os
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from blazarclient.shell import main
 
 from tests.servers import Server
 
-BLAZAR = Path(sys.executable).with_name("blazar")
 DAY = f"{datetime.now(UTC) + timedelta(days=7):%Y-%m-%d}"
 WINDOW = ("--start-date", f"{DAY} 09:00", "--end-date", f"{DAY} 11:00")
 
@@ -25,21 +25,25 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-def blazar(server):
+def blazar(server, capsys, caplog, monkeypatch):
     """Runs a command line, split at spaces, followed by any arguments that are kept whole."""
     environment = server.environment | {
         "OS_AUTH_TYPE": "admin_token",
         "OS_ENDPOINT": f"{server.url}/v1",
         "OS_TOKEN": server.token,
     }
+    # It runs in this process, as starting it takes far longer than a command, and sets up logging.
+    monkeypatch.setattr(logging.root, "handlers", [])
+    caplog.set_level(logging.DEBUG)
 
     def run(line, *whole, succeeds=True):
-        command = [BLAZAR, *line.split(), *whole]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
-        output = done.stdout + done.stderr
-        assert (done.returncode == 0) == succeeds, output
+        with patch.dict(os.environ, environment, clear=True):
+            code = main([*line.split(), *whole])
+        printed = capsys.readouterr()
+        output = printed.out + printed.err
+        assert bool(code) != succeeds, output
         # A create announces itself on a line before the JSON.
-        document = done.stdout.removeprefix("Created a new lease:")
+        document = printed.out.removeprefix("Created a new lease:")
         return json.loads(document) if "-f json" in line else output
 
     return run

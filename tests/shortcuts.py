@@ -1,9 +1,10 @@
-"""Spares a short test two costs of its new database: compiling all SQL, and flushing to disk.
+"""Spares a short test the costs of a new Sandbox: compiling SQL and routes, and flushing to disk.
 
 Only the test's own process is affected. Servers and commands that it starts are as shipped.
 """
 
 from contextlib import contextmanager
+from copy import copy
 
 import pytest
 from sqlalchemy import event
@@ -11,10 +12,12 @@ from sqlalchemy.engine.default import DefaultDialect
 
 
 @contextmanager
-def made_quick():
+def taken():
+    from blazarlite.api.traffic import EXTENSION, Traffic
+    from blazarlite.app import create_app
     from blazarlite.store.engine import open_engine
 
-    compiled = {}
+    compiled, routed = {}, create_app(context=None)
 
     def open_quick_engine(address):
         engine = open_engine(address)
@@ -23,8 +26,14 @@ def made_quick():
             event.listen(engine, "connect", lambda new, _: new.execute("PRAGMA synchronous=OFF"))
         return engine
 
+    def copy_app(context):
+        app = copy(routed)
+        app.extensions = routed.extensions | {"blazarlite": context, EXTENSION: Traffic()}
+        return app
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("blazarlite.store.database.open_engine", open_quick_engine)
+        patch.setattr("blazarlite.testing.create_app", copy_app)
         # A compiled statement is filed under its dialect, of which each engine has its own.
         patch.setattr(DefaultDialect, "__eq__", lambda one, other: type(one) is type(other))
         patch.setattr(DefaultDialect, "__hash__", lambda one: hash(type(one)))

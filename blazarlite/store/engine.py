@@ -63,8 +63,11 @@ def _sqlite(url: URL) -> Engine:
         # SQLite's own knows only ASCII letters.
         connection.create_function("lower", 1, lambda text: text and text.lower())
 
+    def begin(dbapi_connection: Any) -> None:
+        dbapi_connection.execute("BEGIN")
+
     # Not on the engine's "begin" event: a listener there slows every statement.
-    engine.dialect.do_begin = lambda connection: connection.execute("BEGIN")  # type: ignore[method-assign]
+    engine.dialect.do_begin = begin  # type: ignore[method-assign]
     return engine
 
 

@@ -91,10 +91,9 @@ def read_only_leases(connection: Connection, ids: Select[int]) -> Iterator[Lease
     bindings = by_reservation(_BINDING, Binding.host_id)
     reservations, spec_of = defaultdict(list), cache(read_spec)
     query = _RESERVATION.select.add_columns(cast(Reservation.spec, Text)).where(of_leases)
-    for *row, spec in connection.execute(query.order_by(Reservation.position)).all():
-        own_id = row[0]
+    for own_id, *fields, spec in connection.execute(query.order_by(Reservation.position)).all():
         owned = allocations.pop(own_id, ()), bindings.pop(own_id, ())
-        record = _RESERVATION.type(*row, spec_of(spec), *owned)
+        record = _RESERVATION.type(own_id, *fields, spec_of(spec), *owned)
         reservations[record.lease_id].append(record)
     for row in connection.execute(_LEASE.select.where(Lease.id.in_(ids)).order_by(Lease.id)).all():
         yield _LEASE.type(*row, reservations.pop(row.id, ()))

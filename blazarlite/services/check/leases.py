@@ -7,19 +7,21 @@ from sqlalchemy.orm import Session
 
 from blazarlite.store.models import FINAL_STATUSES, Binding, Lease, Preparation, Reservation
 
+_EMPTY = Lease.id.not_in(select(Reservation.lease_id))
+_UNFINISHED = Lease.deleted_at.is_(None) & Lease.status.not_in(FINAL_STATUSES)
+_BOUND = Lease.id.in_(select(Reservation.lease_id).join(Binding))
+_PREPARED = Lease.id.in_(select(Reservation.lease_id).join(Preparation))
+_HELD_HERE = select(Lease.uuid).where(Lease.zone_id.is_(None)).order_by(Lease.id)
+_FORGOTTEN = _HELD_HERE.where(Lease.next_run_at.is_(None))
+_FAULTS = {
+    "has no reservations": _HELD_HERE.where(_EMPTY),
+    "is unfinished, but is not scheduled to run again": _FORGOTTEN.where(_UNFINISHED),
+    "has hosts to release, but is not scheduled to run": _FORGOTTEN.where(~_UNFINISHED, _BOUND),
+    "has things left in the cloud, but is not scheduled to run": _FORGOTTEN.where(_PREPARED),
+}
+
 
 def lease_breaches(session: Session) -> Iterator[str]:
-    held_here = select(Lease.uuid).where(Lease.zone_id.is_(None)).order_by(Lease.id)
-    empty = Lease.id.not_in(select(Reservation.lease_id))
-    unfinished = Lease.deleted_at.is_(None) & Lease.status.not_in(FINAL_STATUSES)
-    bound = Lease.id.in_(select(Reservation.lease_id).join(Binding))
-    prepared = Lease.id.in_(select(Reservation.lease_id).join(Preparation))
-    forgotten = Lease.next_run_at.is_(None)
-    for condition, fault in (
-        (empty, "has no reservations"),
-        (forgotten & unfinished, "is unfinished, but is not scheduled to run again"),
-        (forgotten & ~unfinished & bound, "has hosts to release, but is not scheduled to run"),
-        (forgotten & prepared, "has things left in the cloud, but is not scheduled to run"),
-    ):
-        for uuid in session.scalars(held_here.where(condition)):
+    for fault, query in _FAULTS.items():
+        for uuid in session.connection().scalars(query):
             yield f"lease {uuid} {fault}"

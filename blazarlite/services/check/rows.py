@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import BigInteger, Select, bindparam, func, or_, select
 from sqlalchemy.orm import Session
 
 from blazarlite.store.models import (
@@ -23,6 +23,52 @@ from blazarlite.store.models import (
 
 Record = Any
 """A plain result row. Mapped objects would take several times as long to load."""
+
+_NOW = bindparam("now", type_=BigInteger)
+_UNSPENT = or_(Allocation.held_until > _NOW, Allocation.end_at > _NOW)
+_RESERVATIONS = (
+    select(
+        Reservation.id,
+        Reservation.uuid,
+        Reservation.spec,
+        Reservation.owed,
+        Reservation.staged,
+        Reservation.relabelled,
+        Reservation.missing_resources,
+        Lease.uuid.label("lease_uuid"),
+        Lease.start_at,
+        Lease.end_at,
+        Lease.status,
+        Lease.next_run_at,
+        Lease.deleted_at,
+    )
+    .join(Lease)
+    .where(
+        or_(
+            Lease.end_at > _NOW,
+            Reservation.id.in_(select(Allocation.reservation_id).where(_UNSPENT)),
+            Reservation.id.in_(select(Binding.reservation_id)),
+        )
+    )
+    .order_by(Reservation.id)
+)
+_HELD_TO = (
+    select(func.coalesce(func.min(Allocation.end_at), 0))
+    .where(Allocation.reservation_id == Binding.reservation_id)
+    .where(Allocation.host_id == Binding.host_id)
+    .scalar_subquery()
+)
+_ALLOCATIONS = select(Allocation).where(_UNSPENT).order_by(Allocation.id)
+_BINDINGS = select(Binding, _HELD_TO.label("held_to")).order_by(Binding.reservation_id)
+_DANGLING = [
+    (
+        column,
+        select(column).where(column.is_not(None), column.not_in(select(key.column))).distinct(),
+    )
+    for table in Base.metadata.sorted_tables
+    for column in table.columns
+    for key in column.foreign_keys
+]
 
 
 @dataclass(frozen=True)
@@ -41,43 +87,10 @@ class Rows:
 
 def read_rows(session: Session, now: int) -> Rows:
     def fetch(query: Select[*tuple[Any, ...]]) -> list[Record]:
-        return list(session.connection().execute(query))
+        return list(session.connection().execute(query, {"now": now}))
 
-    unspent = or_(Allocation.held_until > now, Allocation.end_at > now)
-    reservation_query = (
-        select(
-            Reservation.id,
-            Reservation.uuid,
-            Reservation.spec,
-            Reservation.owed,
-            Reservation.staged,
-            Reservation.relabelled,
-            Reservation.missing_resources,
-            Lease.uuid.label("lease_uuid"),
-            Lease.start_at,
-            Lease.end_at,
-            Lease.status,
-            Lease.next_run_at,
-            Lease.deleted_at,
-        )
-        .join(Lease)
-        .where(
-            or_(
-                Lease.end_at > now,
-                Reservation.id.in_(select(Allocation.reservation_id).where(unspent)),
-                Reservation.id.in_(select(Binding.reservation_id)),
-            )
-        )
-        .order_by(Reservation.id)
-    )
-    held_to = (
-        select(func.coalesce(func.min(Allocation.end_at), 0))
-        .where(Allocation.reservation_id == Binding.reservation_id)
-        .where(Allocation.host_id == Binding.host_id)
-        .scalar_subquery()
-    )
     hosts = {row.id: row for row in fetch(select(Host))}
-    reservations = {row.id: row for row in fetch(reservation_query)}
+    reservations = {row.id: row for row in fetch(_RESERVATIONS)}
 
     def attached(query: Select[*tuple[Any, ...]]) -> list[Record]:
         """Without the rows that `dangling_rows` reports."""
@@ -90,8 +103,8 @@ def read_rows(session: Session, now: int) -> Rows:
         now,
         hosts,
         reservations,
-        attached(select(Allocation).where(unspent).order_by(Allocation.id)),
-        attached(select(Binding, held_to.label("held_to")).order_by(Binding.reservation_id)),
+        attached(_ALLOCATIONS),
+        attached(_BINDINGS),
         fetch(select(Maintenance).where(Maintenance.deleted_at.is_(None))),
         fetch(select(Move).where(Move.status == MoveStatus.OPEN)),
     )
@@ -99,13 +112,9 @@ def read_rows(session: Session, now: int) -> Rows:
 
 def dangling_rows(session: Session) -> Iterator[str]:
     """SQLite's own shell does not enforce foreign keys, so an edit by hand can leave these."""
-    for table in Base.metadata.sorted_tables:
-        for column in table.columns:
-            for key in column.foreign_keys:
-                is_dangling = column.is_not(None) & column.not_in(select(key.column))
-                query = select(column).where(is_dangling).distinct()
-                for value in session.scalars(query):
-                    yield f"{table.name} refer to {column.name} {value}, which does not exist"
+    for column, query in _DANGLING:
+        for value in session.connection().scalars(query):
+            yield f"{column.table.name} refer to {column.name} {value}, which does not exist"
 
 
 def grouped(records: Iterable[Record], column: str) -> defaultdict[int, list[Record]]:

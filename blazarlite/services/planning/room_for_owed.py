@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row, bindparam, select
 
 from blazarlite.planner.search.budget import Budget
 from blazarlite.services.context import Context
@@ -23,6 +23,15 @@ from blazarlite.store.transaction import Writing
 _AFTER_OUTDATED_SECONDS = 30
 _AFTER_UNPROVEN_SECONDS = 300
 """A search that ran out of time would do so again, and keep the solver from requests."""
+
+_DUE = (
+    select(Reservation.id, Reservation.uuid)
+    .join(Lease)
+    .where(Reservation.owed.is_(True), Reservation.rearrange_at <= bindparam("now"))
+    .where(Lease.end_at > bindparam("now"))
+    .order_by(Lease.start_at, Reservation.id)
+)
+_DUE_AND_SHORT = _DUE.where(Reservation.missing_resources)
 
 
 def rearrange_for_owed(context: Context, only: Collection[str] | None = None) -> set[str]:
@@ -46,16 +55,8 @@ def rearrange_for_owed(context: Context, only: Collection[str] | None = None) ->
 
 def _due(context: Context, with_standby: bool) -> Sequence[Row[int, str]]:
     with context.database.read() as tx:
-        due = (
-            select(Reservation.id, Reservation.uuid)
-            .join(Lease)
-            .where(Reservation.owed.is_(True), Reservation.rearrange_at <= tx.now)
-            .where(Lease.end_at > tx.now)
-            .order_by(Lease.start_at, Reservation.id)
-        )
-        return tx.session.execute(
-            due if with_standby else due.where(Reservation.missing_resources)
-        ).all()
+        due = _DUE if with_standby else _DUE_AND_SHORT
+        return tx.session.connection().execute(due, {"now": tx.now}).all()
 
 
 def _make_room(context: Context, reservation_id: int, with_standby: bool, budget: Budget) -> bool:

@@ -69,6 +69,7 @@ def mend(
 ) -> Healed:
     """`before` is for a caller that has taken slots away already."""
     before = before or {each: Before.of(each, tx.now) for each in reservations}
+    times_freed = len(tx.freed)
     for reservation in reservations:
         spec, kept = reservation.spec, _drop_lost_slots(tx, settings, reservation)
         # A group that starts afresh must choose a place with room for its standby too.
@@ -78,7 +79,8 @@ def mend(
     for reservation in reservations:
         spec, had = reservation.spec, before[reservation].total
         target = max(had, spec.minimum + spec.standby)
-        if target > spec.minimum or not reservation.staged:
+        is_worth_a_retry = len(tx.freed) > times_freed and not reservation.staged
+        if target > spec.minimum or is_worth_a_retry:
             _top_up(tx, reservation, reservation.held(tx.now), target)
     moved = [each for each in reservations if note_change(tx, each, before[each])]
     return Healed(moved, [each for each in reservations if each.missing_resources])

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from marshmallow import Schema, ValidationError, fields, pre_load
+from marshmallow import Schema, ValidationError, fields, missing, pre_load
 
 from blazarlite.dates import When, parse_when
 from blazarlite.planner import filters
@@ -39,12 +39,20 @@ class Input(Schema):
 
 
 class _Field(fields.Field[Any]):
+    """In one that has a default, null stands for that."""
+
     default_error_messages = _ABSENCE
 
     def __init__(self, schema: Mapping[str, Any], about: str, **options: Any) -> None:
         super().__init__(
             metadata={**schema, **({"description": about} if about else {})}, **options
         )
+        if self.load_default is not missing:
+            self.metadata = {**self.metadata, "nullable": True}
+
+    def deserialize(self, value: Any, *args: Any, **kwargs: Any) -> Any:
+        is_default = value is None and self.load_default is not missing
+        return super().deserialize(missing if is_default else value, *args, **kwargs)
 
 
 class Text(_Field):
@@ -85,6 +93,14 @@ class Count(_Field):
         if type(value) is not int or not self._least <= value <= self._most:
             raise ValidationError(f"must be a whole number from {self._least} to {self._most}")
         return value
+
+
+class HostId(Count):
+    """Described as replies give it, so that a generated client can send one back."""
+
+    def __init__(self, about: str, **options: Any) -> None:
+        super().__init__(least=1, **options)
+        self.metadata = {"type": "string", "pattern": "^[1-9][0-9]*$", "description": about}
 
 
 class Flag(_Field):

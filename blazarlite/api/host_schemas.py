@@ -9,11 +9,10 @@ from marshmallow import INCLUDE, Schema, ValidationError, fields, post_load, pre
 from blazarlite.api.addresses import Addresses, NetworkData
 from blazarlite.api.errors import Affected
 from blazarlite.api.fields import Count, Flag, Input, Items, Ratio, Resources, Text
+from blazarlite.services.hosts.field_names import NESTED, OUTPUT_ONLY
 from blazarlite.services.limits import MAX_PROPERTIES, MAX_TEXT, text_problem
 
 MAX_BULK_HOSTS = 100_000
-
-_FLATTENED = ("resources", "addresses")
 
 
 class Host(Schema):
@@ -70,19 +69,13 @@ class HostChange(Input):
     cpu_info = Text(shortest=0, longest=MAX_TEXT, allow_none=True)
     availability_zone = Text(shortest=0, allow_none=True)
 
-    # `blazarlite` is kept for the fields of later releases.
-    _ignored = frozenset(
-        {"id", "hypervisor_hostname", "status", "failed", "failed_reason", "reservable"}
-        | {"trust_id", "created_at", "updated_at", "blazarlite"}
-    )
-
     @pre_load
     def _respell(self, data: Any, **_: Any) -> Any:
         if not isinstance(data, dict):
             return data
         if len(data) > 2 * MAX_PROPERTIES:
             raise ValidationError(f"a host may have {MAX_PROPERTIES}", "properties")
-        given = {key: value for key, value in data.items() if key not in self._ignored}
+        given = {key: value for key, value in data.items() if key not in OUTPUT_ONLY}
         if "hypervisor_hostname" in data and self.fields["name"].required:
             given.setdefault("name", data["hypervisor_hostname"])
         if "disk_gb" in given:
@@ -91,7 +84,7 @@ class HostChange(Input):
             given["local_gb"] = given.pop("disk_gb")
         for key in data:
             field, dot, name = key.partition(".")
-            if dot and field in _FLATTENED and isinstance(nested := given.get(field) or {}, dict):
+            if dot and field in NESTED and isinstance(nested := given.get(field) or {}, dict):
                 given[field] = nested | {name: given.pop(key)}
         return given
 

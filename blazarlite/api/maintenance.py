@@ -6,7 +6,7 @@ from flask import Response
 from marshmallow import Schema, fields
 
 from blazarlite.api.errors import Affected
-from blazarlite.api.fields import Count, Date, Filter, Flag, Input, Items, Text
+from blazarlite.api.fields import Count, Date, Filter, Flag, HostId, Input, Items, Text
 from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
 from blazarlite.services.limits import MAX_SLOTS
@@ -18,7 +18,7 @@ routes = Blueprint("Maintenance", "/v1/maintenance", "Windows in which hosts tak
 class NewMaintenance(Input):
     output_only = frozenset({"id", "host_names", "created_at"})
 
-    hosts = Items(Count(least=1, allow_none=False), 0, MAX_SLOTS, "Host ids.", allow_none=True)
+    hosts = Items(HostId("A host's id.", allow_none=False), 0, MAX_SLOTS, allow_none=True)
     resource_properties = Filter("In place of hosts: those that match now.")
     start_date = Date(required=True)
     end_date = Date(allow_none=True)

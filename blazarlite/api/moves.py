@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response
 from marshmallow import Schema, fields, validate
 
-from blazarlite.api.fields import Count, Input, Text
+from blazarlite.api.fields import HostId, Input, Text
 from blazarlite.api.lease_schemas import DryRun
 from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
 from blazarlite.services.maintenance import moves
@@ -18,8 +18,8 @@ _A_STATUS = validate.OneOf([each.value for each in MoveStatus], error="must be o
 
 class NewMove(Input):
     reservation_id = Text(required=True)
-    from_host = Count("A host's id.", least=1, required=True, allow_none=False)
-    to_host = Count("A host's id; the planner's choice unless given.", least=1)
+    from_host = HostId("A host's id.", required=True, allow_none=False)
+    to_host = HostId("A host's id; the planner's choice unless given.")
 
 
 class MoveQuery(Input):

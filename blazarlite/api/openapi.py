@@ -14,6 +14,7 @@ _ABOUT = (
     "Book compute ahead of time. This is OpenStack Blazar's v1 API, with additions."
     " Send a token in X-Auth-Token or as Authorization: Bearer."
     " Dates are UTC unless they have an offset, and a window includes its start but not its end."
+    " A request may also repeat the output-only fields of a reply, which are ignored."
 )
 
 
@@ -53,4 +54,6 @@ def _document(blueprints: Sequence[Blueprint]) -> dict[str, Any]:
     for blueprint in blueprints:
         api.register_blueprint(blueprint)
     document: dict[str, Any] = api.spec.to_dict()
+    # flask-smorest adds it for its own way of paging.
+    del document["components"]["schemas"]["PaginationMetadata"]
     return document

@@ -9,7 +9,7 @@ from blazarlite.api.fields import Count, Input, Resources, Text
 from blazarlite.api.routing import Blueprint, caller, context, for_admins, reply
 from blazarlite.planner.quotas.periods import Period
 from blazarlite.planner.resources import SIZES, TENANCY
-from blazarlite.services.quotas import editing
+from blazarlite.services.quotas import editing, queries
 
 routes = Blueprint("Quotas", "/v1/quotas", "How much a project and each of its users may book.")
 
@@ -39,7 +39,7 @@ class UserLimits(Input):
 
 
 class QuotaLimits(UserLimits):
-    output_only = frozenset({"project_id", "source", "use", "use_by_user"})
+    output_only = frozenset({"project_id", "source", "unknown_resources", "use", "use_by_user"})
 
     per_user = fields.Nested(UserLimits, allow_none=True)
 
@@ -64,6 +64,9 @@ class Quota(QuotaLimits):
         allow_none=True,
         metadata={"description": "The project, `_default`, or null where no quota applies."},
     )
+    unknown_resources = fields.List(
+        fields.String(), required=True, metadata={"description": "Limited, but no host has them."}
+    )
     use = fields.Nested(QuotaUse, allow_none=True, metadata={"description": "Not in the list."})
     use_by_user = fields.Dict(values=fields.Nested(QuotaUse))
 
@@ -81,7 +84,7 @@ class QuotasReply(Schema):
 @routes.response(200, QuotasReply)
 def list_quotas() -> Response:
     """List the quotas that are set"""
-    return reply(quotas=editing.list_quotas(context()))
+    return reply(quotas=queries.list_quotas(context()))
 
 
 @routes.get("/<path:project_id>")
@@ -91,7 +94,7 @@ def get_quota(project_id: str) -> Response:
 
     A member or a reader may ask for its own project.
     """
-    return reply(quota=editing.get_quota(context(), caller(), project_id))
+    return reply(quota=queries.get_quota(context(), caller(), project_id))
 
 
 @routes.put("/<path:project_id>")

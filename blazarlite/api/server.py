@@ -10,9 +10,9 @@ from werkzeug.routing import PathConverter, Rule
 
 from blazarlite.api import (
     calendar,
+    calendar_export,
     history,
     hosts,
-    icalendar,
     leases,
     liveness,
     maintenance,
@@ -38,7 +38,7 @@ _DOCUMENTED = (
     calendar,
     series,
     history,
-    icalendar,
+    calendar_export,
     hosts,
     maintenance,
     moves,

@@ -16,6 +16,10 @@ WHOLE = 2**40
 """Every host has this much tenancy. An instance takes one unit and a whole host takes all."""
 
 
+def extra_resources(size: Mapping[str, int]) -> dict[str, int]:
+    return {name: count for name, count in size.items() if name not in SIZES}
+
+
 def footprint(size: Mapping[str, int], whole: bool) -> dict[str, int]:
     """What one slot takes."""
     return {TENANCY: WHOLE} if whole else {**size, TENANCY: 1}

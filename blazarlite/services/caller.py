@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from blazarlite.errors import Forbidden
+from blazarlite.errors import Forbidden, InvalidInput
+from blazarlite.store.quota_limits import DEFAULT_PROJECT
 
 
 class Role(StrEnum):
@@ -22,6 +23,7 @@ class Caller:
 
     def acting_in(self, project_id: str, user_id: str | None) -> "Caller":
         """As a member of that project. The address is the token's user's, and no one else's."""
+        require_real_project(project_id, "X-Project-Id")
         user_id = user_id or self.user_id
         email = self.email if user_id == self.user_id else None
         return Caller(project_id, user_id, Role.MEMBER, self.expires_at, email)
@@ -44,3 +46,8 @@ class Caller:
     def require_writer(self) -> None:
         if self.role == Role.READER:
             raise Forbidden("The reader role changes nothing; this needs the member role.")
+
+
+def require_real_project(project_id: str, field: str) -> None:
+    if project_id == DEFAULT_PROJECT:
+        raise InvalidInput(f"{field}: {DEFAULT_PROJECT} names the default quota, not a project")

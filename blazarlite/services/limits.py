@@ -2,7 +2,8 @@
 
 import re
 
-from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.planner.resources import TENANCY
+from blazarlite.services.hosts.field_names import FIELDS
 
 MAX_NUMBER = 2**40
 MAX_SLOTS = 100_000
@@ -30,9 +31,10 @@ MAX_AHEAD_SECONDS = MAX_YEARS * 31_557_600
 
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _RESOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_./:-]{0,127}")
-_NOT_RESOURCES = {*SIZES, TENANCY, "local_gb", "name", "id", "properties", "size"}
-_NOT_RESOURCES |= {"usable", "held", "affinity", "spread_by", "pack_by"}  # Stages of a refusal.
-_NOT_RESOURCES |= {"source", "to_host", "quota", "traits"}
+_NOT_RESOURCES = FIELDS | {TENANCY}
+# A refusal names its stages beside resources.
+_NOT_RESOURCES |= {"usable", "properties", "traits", "size", "held", "affinity", "spread_by"}
+_NOT_RESOURCES |= {"pack_by", "source", "to_host", "quota"}
 
 
 def text_problem(text: str, shortest: int = 1, longest: int = MAX_NAME) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import add_host, book, everything, host_url, ok, refused
+from tests.support import add_host, at, book, everything, host_url, lease_body, ok, refused, whole
 
 
 def test_the_version_document_is_open_to_all(box):
@@ -46,6 +46,36 @@ def test_the_frameworks_own_errors_have_the_same_shape(admin):
     answer = admin.patch("/v1/leases")
     refused(answer, 405)
     assert "POST" in answer.headers["Allow"]
+
+
+def test_null_stands_for_a_fields_default(admin):
+    def made(path, body, status=201, **nulls):
+        return ok(admin.post(f"/v1/{path}", json=body | nulls), status)
+
+    host = add_host(admin)
+    token = made("tokens", {"project_id": "vision-lab", "user_id": "user-1"}, role=None)["token"]
+    assert token["role"] == "member"
+    preferring = whole(prefer=[{"filter": [], "weight": None}])
+    body = lease_body("10:00", "11:00", preferring, rrule="FREQ=DAILY;COUNT=1")
+    series = made("series", body, timezone=None, on_conflict=None)["series"]
+    assert (series["timezone"], series["on_conflict"]) == ("UTC", "refuse")
+    assert series["leases"][0]["reservations"][0]["prefer"][0]["weight"] == 1
+    body = {"duration_seconds": 60, "reservations": [whole()]}
+    assert len(made("offers", body, 200, limit=None)["offers"]) == 3
+    body = {"hosts": [host["id"]], "start_date": at("12:00"), "end_date": at("13:00")}
+    assert made("maintenance", body, force=None, dry_run=None)["maintenance"]["force"] is False
+
+
+def test_the_openapi_document_has_one_type_for_a_hosts_id_and_no_unused_schema(admin):
+    answer = admin.get("/openapi.json")
+    schemas = answer.json["components"]["schemas"]
+    assert [name for name in schemas if f'/schemas/{name}"' not in answer.text] == []
+    ids = [
+        schemas["Host"]["properties"]["id"],
+        schemas["NewMove"]["properties"]["to_host"],
+        schemas["NewMaintenance"]["properties"]["hosts"]["items"],
+    ]
+    assert {each["type"] for each in ids} == {"string"}
 
 
 def test_an_odd_id_is_not_found(admin):

@@ -104,6 +104,12 @@ def test_what_get_gave_can_be_put_back_and_output_fields_never_become_properties
     assert [each["property"] for each in properties] == ["rack"]
 
 
+def test_no_resource_has_the_name_of_a_hosts_field(admin):
+    host = add_host(admin)
+    for name in (*host, "name", "blazarlite"):
+        refused(admin.put(host_url(host), json={"resources": {name: 1}}), 400, name, "reserved")
+
+
 def test_a_name_is_taken_once_and_an_id_never_reused(admin):
     first, last = add_hosts(admin, 2)
     refused(admin.post("/v1/os-hosts", json=host_body("h2")), 409, "h2")

@@ -172,7 +172,7 @@ def test_bad_input_is_named(member):
         "not_after": ["soon", at("09:59:59")],
         "reservations": [None, [], [instance(vcpus=0)]],
     }
-    for name, values in (shared | {"limit": [0, 21, None], "start_date": ["now"]}).items():
+    for name, values in (shared | {"limit": [0, 21], "start_date": ["now"]}).items():
         for value in values:
             refused(member.post("/v1/offers", json=AN_HOUR | {name: value}), 400, name)
     for name, values in (shared | {"end_date": [at("12:00")]}).items():

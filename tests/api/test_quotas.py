@@ -41,6 +41,18 @@ def test_the_flat_spelling_of_a_resource_limits_that_resource(admin):
     assert (quota["concurrent"], quota["budget_hours"]) == ({"gpu": 1}, {"gpu": 2})
 
 
+def test_a_limit_on_what_no_host_has_is_pointed_out(admin):
+    limits = {
+        "concurrent": {"gpus": 1, "gpu": 1, "vcpus": 1, "hosts": 1},
+        "per_user": {"budget_hours": {"memory": 1}},
+    }
+    quota = ok(admin.put(URL, json=limits))["quota"]
+    assert quota["unknown_resources"] == ["gpu", "gpus", "memory"]
+    add_hosts(admin, 1, resources={"gpu": 1})
+    [quota] = ok(admin.get("/v1/quotas"))["quotas"]
+    assert quota["unknown_resources"] == ["gpus", "memory"]
+
+
 def test_only_admins_change_quotas_or_read_those_of_others(box, member, stranger):
     ok(box.client(role="reader", project="vision-lab").get(URL))
     for answer in (

@@ -87,13 +87,14 @@ def test_whoami_shows_whom_an_admin_acts_as(box, admin):
     headers["X-User-Id"] = "user-2"
     assert ok(whoami(box, token, **headers)) == acting | {"user_id": "user-2", "email": None}
     assert ok(whoami(box, issue(admin), **headers)).items() >= WHO.items()
+    refused(whoami(box, token, **{"X-Project-Id": "_default"}), 400, "X-Project-Id", "_default")
 
 
 def test_bad_fields_are_named_and_make_no_token(admin):
     for name, values in {
-        "project_id": [None, "", " ", "a\nb", "p" * 256, ["p"]],
+        "project_id": [None, "", " ", "a\nb", "p" * 256, ["p"], "_default"],
         "user_id": [None, "\ud800"],
-        "role": ["root", None, True],
+        "role": ["root", "", True],
         "expires_at": ["now", at("08:59:59"), "1970-01-01", "2200-01-01", "03/04/2027", 5],
         "duration_seconds": [0, -1, 1.5, 2**40],
         "secret": ["blz_chosen"],

@@ -9,7 +9,9 @@ from blazarlite.planner.resources import RATIOS
 from blazarlite.services.blazar_import.records import Parts
 from blazarlite.services.blazar_import.report import CannotCarry, Outcome, Tell, some
 from blazarlite.services.blazar_import.source import SourceHost, moment
-from blazarlite.services.hosts.fields import DETAILS, apply_fields, host_view, new_host
+from blazarlite.services.hosts.field_names import DETAILS
+from blazarlite.services.hosts.fields import apply_fields, new_host
+from blazarlite.services.hosts.views import host_view
 from blazarlite.services.limits import (
     MAX_NUMBER,
     MAX_PROPERTIES,

@@ -1,17 +1,13 @@
 """Adding, changing and deleting hosts."""
 
 from collections.abc import Mapping, Sequence
-from itertools import filterfalse
 from typing import Any
 
 from sqlalchemy import select
 
 from blazarlite.drivers.cloud import FoundHost
 from blazarlite.errors import HostExists, HostInUse, HostNotEligible, InvalidInput
-from blazarlite.planner.constraints import constraints_of
 from blazarlite.planner.resources import SIZES
-from blazarlite.planner.sweep import Sweep
-from blazarlite.planner.usage import FOREVER
 from blazarlite.services import View
 from blazarlite.services.context import Context
 from blazarlite.services.hosts.aggregates import bindings_on
@@ -22,16 +18,16 @@ from blazarlite.services.hosts.cloud_hosts import (
     list_cloud,
     obstacle_of,
 )
-from blazarlite.services.hosts.fields import apply_fields, host_view, new_host
+from blazarlite.services.hosts.commitments import require_bookings_kept
+from blazarlite.services.hosts.fields import apply_fields, new_host
 from blazarlite.services.hosts.following import Following, apply_own_fields
 from blazarlite.services.hosts.queries import find_host, fleet_ids
+from blazarlite.services.hosts.views import host_view
 from blazarlite.services.ledger.closures import close_hosts
-from blazarlite.services.ledger.gaps import placements
 from blazarlite.services.ledger.holders import holders_of
 from blazarlite.services.ledger.holding import wake
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.limits import MAX_NAME, MAX_RESOURCES, one_line
-from blazarlite.services.planning.demands import present_demand
 from blazarlite.store.models import Host
 from blazarlite.store.queries import among
 from blazarlite.store.transaction import Writing
@@ -165,43 +161,4 @@ def _save(tx: Writing, created: Sequence[Host], changed: Sequence[Host]) -> None
     if len(tx.fleet.resources) - len(SIZES) - 1 > MAX_RESOURCES:
         raise InvalidInput(f"resources: the fleet may have {MAX_RESOURCES} kinds in all")
     if changed:
-        ids = {host.id for host in changed}
-        _require_fit(tx, ids, resources_before)
-        _require_match(tx, ids)
-        _require_devices(tx, ids)
-
-
-def _require_fit(tx: Writing, host_ids: set[int], resources: frozenset[str]) -> None:
-    holds = tx.usage.within(tx.now, FOREVER)
-    sweep = Sweep(holds.where(tx.fleet.mask(host_ids)[holds.host]))
-    for name in sorted(resources):
-        peak = sweep.peak(name, tx.fleet.length)
-        for host_id in (peak > tx.fleet.capacity(name)).nonzero()[0].tolist():
-            field = "local_gb" if name == "disk_gb" else name
-            raise HostInUse(
-                f"{field}: host {tx.fleet.hosts[host_id].name} has {peak[host_id]} booked."
-            )
-
-
-def _require_match(tx: Writing, host_ids: set[int]) -> None:
-    for reservation in holders_of(tx, host_ids):
-        if reservation.relabelled:
-            continue
-        constraints = constraints_of(present_demand(tx, reservation), tx.fleet)
-        for slots in filterfalse(constraints.allow, placements(tx, reservation)):
-            name = tx.fleet.hosts[min(slots.keys() & host_ids or slots)].name
-            raise HostInUse(
-                f"Host {name} would no longer match the filter, size or placement rules of"
-                f" lease {reservation.lease.uuid}, which holds it."
-            )
-
-
-def _require_devices(tx: Writing, host_ids: set[int]) -> None:
-    """Bound slots keep their numbers, and a host that is bound whole gets its new ones."""
-    for binding in bindings_on(tx, host_ids):
-        host, reservation = tx.fleet.hosts[binding.host_id], binding.reservation
-        for name, units in binding.devices.items():
-            if max(units, default=-1) >= host.size.get(name, 0):
-                raise HostInUse(f"{name}: host {host.name} has number {max(units)} bound.")
-        if reservation.spec.whole:
-            wake(tx, reservation.lease)
+        require_bookings_kept(tx, {host.id for host in changed}, resources_before)

@@ -9,8 +9,8 @@ from blazarlite.errors import ServiceUnavailable
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.hosts.fields import host_view
 from blazarlite.services.hosts.queries import find_host
+from blazarlite.services.hosts.views import host_view
 from blazarlite.services.ledger.healing import Healed, clear_failures, fail_hosts
 from blazarlite.services.ledger.holders import holders_of
 from blazarlite.services.ledger.refilling import refill

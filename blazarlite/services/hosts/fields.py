@@ -1,53 +1,15 @@
-"""A host as users see it, and a host's fields applied to its row."""
+"""Applying a host's fields to its row."""
 
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
 from blazarlite.config import Settings
-from blazarlite.dates import stamp_text
 from blazarlite.errors import InvalidInput
-from blazarlite.planner.resources import RATIOS, SIZES
-from blazarlite.services import View
-from blazarlite.services.leases.specs import extra_resources
+from blazarlite.planner.resources import RATIOS, SIZES, extra_resources
+from blazarlite.services.hosts.field_names import DETAILS
 from blazarlite.services.limits import MAX_ADDRESSES, MAX_NUMBERED, MAX_PROPERTIES, MAX_RESOURCES
 from blazarlite.store.models import Host
-
-DETAILS = ("service_name", "hypervisor_type", "hypervisor_version", "cpu_info", "availability_zone")
-_FIELDS = {*DETAILS, *SIZES, *RATIOS, "id", "name", "hypervisor_hostname", "local_gb", "resources"}
-_FIELDS |= {"addresses", "network_data", "status", "enabled", "failed", "failed_reason"}
-_FIELDS |= {"reservable", "trust_id", "created_at", "updated_at", "blazarlite"}
-
-
-def is_field(name: str) -> bool:
-    """No property may have such a name."""
-    return name in _FIELDS or name.startswith(("resources.", "addresses."))
-
-
-def host_view(host: Host, hidden: frozenset[str] = frozenset(), for_admin: bool = True) -> View:
-    failed, is_open = bool(host.failures), host.enabled and not host.cordoned
-    return {
-        "id": str(host.id),
-        "hypervisor_hostname": host.name,
-        **dict.fromkeys(DETAILS),
-        "service_name": host.name,
-        **host.details,
-        "vcpus": host.size["vcpus"],
-        "memory_mb": host.size["memory_mb"],
-        "local_gb": host.size["disk_gb"],
-        "resources": extra_resources(host.size),
-        **{name: host.ratios.get(resource, 1.0) for name, resource in RATIOS.items()},
-        **({"addresses": host.addresses} if for_admin else {}),
-        "status": "failed" if failed else "enabled" if is_open else "disabled",
-        "enabled": host.enabled,
-        "failed": failed,
-        "failed_reason": "; ".join(host.failures.values()) or None,
-        "reservable": is_open and not failed,
-        "trust_id": None,
-        "created_at": stamp_text(host.created_at),
-        "updated_at": stamp_text(host.updated_at),
-        **{name: value for name, value in host.properties.items() if name not in hidden},
-    }
 
 
 def new_host(

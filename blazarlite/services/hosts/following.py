@@ -13,10 +13,11 @@ from blazarlite.config import Settings
 from blazarlite.drivers.cloud import FoundHost
 from blazarlite.errors import InvalidInput
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.resources import SIZES, TENANCY
+from blazarlite.planner.resources import SIZES, TENANCY, extra_resources
 from blazarlite.services import limits
-from blazarlite.services.hosts.fields import DETAILS, apply_fields, host_view, is_field
-from blazarlite.services.leases.specs import extra_resources
+from blazarlite.services.hosts.field_names import DETAILS, is_field
+from blazarlite.services.hosts.fields import apply_fields
+from blazarlite.services.hosts.views import host_view
 from blazarlite.store.models import Host
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Reading hosts, their allocations and their properties."""
+"""Reading hosts and their allocations."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from blazarlite.errors import Forbidden, NotFound
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.hosts.fields import host_view
+from blazarlite.services.hosts.views import host_view
 from blazarlite.services.limits import one_line
 from blazarlite.store.models import Allocation, Host, Lease, Reservation
 from blazarlite.store.queries import is_live

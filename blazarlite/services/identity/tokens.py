@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, bindparam, select
 from blazarlite.dates import When, date_text, stamp_text
 from blazarlite.errors import InvalidInput, NotFound, Unauthorized
 from blazarlite.services import View
-from blazarlite.services.caller import Caller, Role
+from blazarlite.services.caller import Caller, Role, require_real_project
 from blazarlite.services.context import Context
 from blazarlite.services.limits import MAX_AHEAD_SECONDS, MAX_YEARS, one_line, text_problem
 from blazarlite.store.models import Token
@@ -33,17 +33,11 @@ _EMAIL = re.compile(rf"{_ATOM}(\.{_ATOM})*@{_LABEL}(\.{_LABEL})*")
 
 
 def create_token(
-    context: Context,
-    project_id: str,
-    user_id: str,
-    role: str,
-    email: str | None = None,
-    expires_at: int | None = None,
+    context: Context, project_id: str, user_id: str, role: str, email: str | None = None
 ) -> str:
-    """Returns the secret."""
+    """The secret of a new token that never expires."""
     fields = {"project_id": project_id, "user_id": user_id, "role": role, "email": email}
-    expiry = None if expires_at is None else When(expires_at)
-    return str(issue_token(context, {**fields, "expires_at": expiry})["secret"])
+    return str(issue_token(context, fields)["secret"])
 
 
 def issue_token(context: Context, fields: Mapping[str, Any]) -> View:
@@ -125,6 +119,7 @@ def _validate(fields: Mapping[str, Any]) -> None:
     for name in ("project_id", "user_id"):
         if problem := text_problem(fields[name]):
             raise InvalidInput(f"{name}: {problem}")
+    require_real_project(fields["project_id"], "project_id")
     if fields["role"] not in list(Role):
         raise InvalidInput(f"role: must be one of {', '.join(Role)}")
     email = fields.get("email")

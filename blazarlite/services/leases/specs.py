@@ -7,7 +7,7 @@ from typing import Any
 from blazarlite.config import seconds
 from blazarlite.errors import InvalidInput
 from blazarlite.planner import filters
-from blazarlite.planner.resources import SIZES
+from blazarlite.planner.resources import SIZES, extra_resources
 from blazarlite.services.context import Context
 from blazarlite.services.limits import MAX_LEASE_FILTER_TEXT
 from blazarlite.store.spec import FLAVOR, INSTANCE, TRAITS, WHOLE_HOST, Spec
@@ -130,10 +130,6 @@ def _refuse_contradictions(spec: Spec, where: str) -> None:
             raise InvalidInput(f"{where}.spread_by: contradicts affinity true, which is one host")
         if spec.spread_by == spec.pack_by:
             raise InvalidInput(f"{where}.spread_by: contradicts pack_by on the same property")
-
-
-def extra_resources(size: Mapping[str, int]) -> dict[str, int]:
-    return {name: count for name, count in size.items() if name not in SIZES}
 
 
 def same_kind_of_slots(old: Spec, new: Spec) -> bool:

@@ -4,9 +4,8 @@ from hashlib import blake2b
 
 from blazarlite.dates import date_text, stamp_text
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.resources import SIZES
+from blazarlite.planner.resources import SIZES, extra_resources
 from blazarlite.services import View
-from blazarlite.services.leases.specs import extra_resources
 from blazarlite.services.ledger.holding import standby_slots
 from blazarlite.store.models import (
     Binding,

@@ -14,7 +14,7 @@ from blazarlite.config import Settings
 from blazarlite.dates import date_text
 from blazarlite.receivers import EmailSettings, Receiver
 from blazarlite.services import View
-from blazarlite.services.hosts.fields import host_view
+from blazarlite.services.hosts.views import host_view
 from blazarlite.services.leases.views import lease_view
 from blazarlite.services.ledger.happenings import Happening, Note
 from blazarlite.store.models import Host, Lease, LeaseSeries, Notification

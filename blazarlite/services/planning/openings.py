@@ -11,8 +11,8 @@ from blazarlite.services.context import Context
 from blazarlite.services.leases.dates import start_range
 from blazarlite.services.leases.specs import new_specs
 from blazarlite.services.planning.demands import demand_of
+from blazarlite.services.quotas.allowed_starts import AllowedStarts
 from blazarlite.services.quotas.gate import gate_for_new_lease
-from blazarlite.services.quotas.openings import AllowedStarts
 from blazarlite.store.transaction import Reading
 
 

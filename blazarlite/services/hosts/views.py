@@ -1,0 +1,33 @@
+"""A host as users and notifications see it."""
+
+from blazarlite.dates import stamp_text
+from blazarlite.planner.resources import RATIOS, extra_resources
+from blazarlite.services import View
+from blazarlite.services.hosts.field_names import DETAILS
+from blazarlite.store.models import Host
+
+
+def host_view(host: Host, hidden: frozenset[str] = frozenset(), for_admin: bool = True) -> View:
+    failed, is_open = bool(host.failures), host.enabled and not host.cordoned
+    return {
+        "id": str(host.id),
+        "hypervisor_hostname": host.name,
+        **dict.fromkeys(DETAILS),
+        "service_name": host.name,
+        **host.details,
+        "vcpus": host.size["vcpus"],
+        "memory_mb": host.size["memory_mb"],
+        "local_gb": host.size["disk_gb"],
+        "resources": extra_resources(host.size),
+        **{name: host.ratios.get(resource, 1.0) for name, resource in RATIOS.items()},
+        **({"addresses": host.addresses} if for_admin else {}),
+        "status": "failed" if failed else "enabled" if is_open else "disabled",
+        "enabled": host.enabled,
+        "failed": failed,
+        "failed_reason": "; ".join(host.failures.values()) or None,
+        "reservable": is_open and not failed,
+        "trust_id": None,
+        "created_at": stamp_text(host.created_at),
+        "updated_at": stamp_text(host.updated_at),
+        **{name: value for name, value in host.properties.items() if name not in hidden},
+    }

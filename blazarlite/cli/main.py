@@ -62,8 +62,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name may hold letters that the locale lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    words = _settings_last(sys.argv[1:] if arguments is None else arguments)
     try:
-        return int(blazarlite.main(arguments, "blazarlite", standalone_mode=False) or 0)
+        return int(blazarlite.main(words, "blazarlite", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return ExitCode.USAGE
@@ -75,6 +76,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _report(str(error), error.code)
     except (BlazarliteError, OSError) as error:
         return _report(str(error), ExitCode.OTHER)
+
+
+def _settings_last(words: Sequence[str]) -> list[str]:
+    """--database and --config belong to commands, but may come before the command's name."""
+    start = 0
+    while start < len(words) and words[start].partition("=")[0] in ("--database", "--config"):
+        start += 1 if "=" in words[start] else 2
+    return [*words[start:], *words[:start]]
 
 
 def _report(cause: str, code: int) -> int:

@@ -6,8 +6,15 @@ from typing import Any
 from flask import Blueprint, Response, g, make_response, redirect, render_template, request, url_for
 
 from blazarlite.api.credentials import COOKIE, require_same_origin
+from blazarlite.api.errors import error_reply
 from blazarlite.api.routing import context
-from blazarlite.errors import CloudUnavailable, Forbidden, Unauthorized
+from blazarlite.errors import (
+    CloudUnavailable,
+    Forbidden,
+    NotFound,
+    ServiceUnavailable,
+    Unauthorized,
+)
 from blazarlite.services.identity.tokens import authenticate
 from blazarlite.services.ledger.transaction import present_time
 
@@ -20,6 +27,7 @@ _POLICY = (
     " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _OWN_PAGE = re.compile(r"/ui/[!-\[\]-~]*")
+_REFUSALS = (Unauthorized, Forbidden, CloudUnavailable)
 _PAGES = {
     "/": "calendar",
     "/book": "book",
@@ -46,6 +54,11 @@ for _path, _name in _PAGES.items():
 
 @routes.get("/sign-in")
 def sign_in_form() -> str:
+    try:
+        if secret := request.cookies.get(COOKIE):
+            authenticate(context(), secret)
+    except _REFUSALS as error:
+        return render_template("sign_in.html", problem=str(error))
     return render_template("sign_in.html")
 
 
@@ -55,7 +68,7 @@ def sign_in() -> Response:
     secret, wanted = request.form.get("token", "").strip(), request.args.get("next", "")
     try:
         g.caller = authenticate(context(), secret)
-    except (Unauthorized, Forbidden, CloudUnavailable) as error:
+    except _REFUSALS as error:
         return make_response(render_template("sign_in.html", problem=str(error)), error.status)
     response = make_response(redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/ui/", 303))
     # Behind a proxy that ends TLS, only the browser's own word shows that it uses HTTPS.
@@ -69,6 +82,22 @@ def sign_out() -> Response:
     require_same_origin()
     response = make_response(redirect(url_for("web.sign_in_form"), 303))
     response.delete_cookie(COOKIE, httponly=True, samesite="Lax")
+    return response
+
+
+@routes.get("/<path:_address>")
+def unknown(_address: str) -> Response:
+    raise NotFound("There is no such page.")
+
+
+@routes.errorhandler(NotFound)
+@routes.errorhandler(ServiceUnavailable)
+@routes.errorhandler(CloudUnavailable)
+def _problem_page(error: Exception) -> Response:
+    """The API's status, headers and message, for a person to read."""
+    response = error_reply(error)
+    response.set_data(render_template("problem.html", problem=response.get_json()["error_message"]))
+    response.mimetype = "text/html"
     return response
 
 

@@ -87,3 +87,19 @@ def test_a_member_is_told_that_it_is_for_admins(hosts, visit):
     page = visit("/ui/hosts")
     expect(page.get_by_role("alert")).to_have_text("This needs the admin role.")
     expect(page.get_by_role("link", name="Hosts", exact=True)).to_have_count(0)
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_long_text_hides_no_button_and_no_outcome(admin, member, visit, width):
+    add_host(admin, "h" * 255, traits="HW_CPU_X86_AVX2," * 15)
+    ok(admin.post("/v1/os-hosts/bulk", json={"hosts": [host_body(f"h{n}") for n in range(20)]}))
+    book(member, "10:00", "12:00", name="x" * 255)
+    page = visit("/ui/hosts", "admin", viewport={"width": width, "height": 700})
+    press(page, f"Disable {'h' * 255}")
+    expect(page.get_by_role("dialog")).to_contain_text("Stays")
+    hidden = "each => each.map(table => table.scrollWidth - table.clientWidth)"
+    assert page.locator(".scrolls").evaluate_all(hidden) == [0, 0]
+    press(page, "Cancel")
+    press(page, "Disable h19")
+    press(page, "Disable the host")
+    expect(page.locator("#done")).to_be_in_viewport(timeout=3000)

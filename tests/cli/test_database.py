@@ -28,7 +28,8 @@ def test_an_option_wins_over_the_variable_which_wins_over_the_file(run, monkeypa
     monkeypatch.setenv("BLAZARLITE_DATABASE", "sqlite:///variable.db")
     run("db upgrade")
     run("db upgrade --database sqlite:///option.db")
-    assert {path.stem for path in Path().glob("*.db")} == {"file", "variable", "option"}
+    run("--config=settings.toml --database sqlite:///first.db db upgrade")
+    assert {path.stem for path in Path().glob("*.db")} == {"file", "variable", "option", "first"}
 
 
 def test_check_names_a_breach_and_a_backup_keeps_the_ledger_as_it_was(run):

@@ -82,3 +82,17 @@ def test_a_revoked_token_ends_the_session(box, admin, browser):
     ok(admin.delete(f"/v1/tokens/{token['id']}"), 204)
     assert browser.get("/ui/").status_code == 302
     refused(browser.get("/v1/leases"), 401)
+
+
+def test_the_form_says_why_a_session_ended(box, admin, browser):
+    assert 'role="alert"' not in browser.get("/ui/sign-in").text
+    body = {"project_id": "vision-lab", "user_id": "user-1", "duration_seconds": 60}
+    sign_in(browser, ok(admin.post("/v1/tokens", json=body), 201)["token"]["secret"])
+    box.advance(minutes=1)
+    assert "expired" in browser.get("/ui/leases", follow_redirects=True).text
+
+
+def test_a_wrong_address_is_a_page_too(browser):
+    page = browser.get("/ui/calendar/today")
+    assert (page.status_code, page.mimetype) == (404, "text/html")
+    assert "no such page" in page.text

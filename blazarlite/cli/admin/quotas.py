@@ -180,6 +180,8 @@ def _path(project: str) -> str:
 
 
 def _show(found: Json, as_json: bool) -> None:
+    for name in found["unknown_resources"]:
+        click.echo(f"Warning: no host has {name!r}, so its limit holds nothing back.", err=True)
     if as_json:
         print_json(found)
         return

@@ -5,11 +5,11 @@ import { attempt, badge, byId, counted, el, empty, show, table } from "./dom.js"
 import { disable, enable, fail, recover } from "./host-actions.js";
 import { callOff, hostNames, planMaintenance } from "./host-maintenance.js";
 import { fromApi, now, shown } from "./time.js";
+import { amounts } from "./words.js";
 
 const PAGE = 25;
 let hosts = [];
 let windows = [];
-let properties = [];
 let first = 0;
 
 async function load() {
@@ -19,7 +19,7 @@ async function load() {
     get("/os-hosts/properties", { all: true }),
   ]);
   windows = planned.maintenance;
-  properties = known.resource_properties.map((each) => each.property);
+  const properties = known.resource_properties.map((each) => each.property);
   const closed = new Set(
     windows.filter((each) => fromApi(each.start_date) <= now()).flatMap((each) => each.hosts),
   );
@@ -71,13 +71,12 @@ function nothingFound() {
 function row(host) {
   const button = (label, act) =>
     action(label, `${label} ${host.name}`, () => act(host), { "data-host": host.id });
-  const extras = Object.entries(host.resources).map(([name, count]) => `${count} ${name}`);
-  const memory = `${(host.memory_mb / 1024).toLocaleString(undefined, { maximumFractionDigits: 1 })} GB`;
+  const size = amounts({ vcpus: host.vcpus, memory_mb: host.memory_mb, ...host.resources });
   return [
-    el("strong", { class: "unbroken" }, host.name),
+    el("strong", {}, host.name),
     [host.states.map((state) => [badge(state), " "]), el("div", { class: "muted" }, host.failed_reason)],
-    el("span", { class: "unbroken" }, [counted(host.vcpus, "vCPU"), memory, ...extras].join(", ")),
-    el("span", { class: "muted" }, host.pairs.join(" ")),
+    el("span", { class: "unbroken" }, size),
+    el("span", { class: "muted" }, host.pairs.map((pair) => [el("bdi", {}, pair), " "])),
     el(
       "div",
       { class: "actions" },

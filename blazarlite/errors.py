@@ -10,6 +10,10 @@ class BlazarliteError(Exception):
         super().__init__(message)
         self.details = details
 
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
 
 class InvalidSettings(BlazarliteError):
     """The settings or the database's schema cannot be used; raised at start-up only."""
@@ -67,6 +71,14 @@ class HostNotEligible(Conflict):
     pass
 
 
+class ZoneExists(Conflict):
+    pass
+
+
+class ZoneInUse(Conflict):
+    pass
+
+
 class IdempotencyKeyReused(Conflict):
     pass
 
@@ -83,3 +95,25 @@ class CloudUnavailable(BlazarliteError):
     """Not a ServiceUnavailable, which callers take to mean that the database is away."""
 
     status = 503
+
+
+class ZoneUnavailable(BlazarliteError):
+    """With `unsettled`, the child may have acted on the request all the same."""
+
+    status = 503
+
+    def __init__(self, message: str, cause: str, **details: object) -> None:
+        super().__init__(message, **details)
+        self.cause = cause
+
+
+class RefusedByZone(BlazarliteError):
+    """A child's own error, which keeps its status and its name."""
+
+    def __init__(self, status: int, name: str, message: str, /, **details: object) -> None:
+        super().__init__(message, **details)
+        self.status, self._name = status, name
+
+    @property
+    def name(self) -> str:
+        return self._name

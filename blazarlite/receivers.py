@@ -84,13 +84,18 @@ class EmailSettings:
 Receiver = WebhookSettings | EmailSettings
 
 
-def _split(key: str, url: str, *schemes: str) -> SplitResult:
+def split_url(url: str, *schemes: str) -> SplitResult | None:
+    """None unless it is plain ASCII, with a host and one of the schemes."""
     try:
         parts = urlsplit(url)
         has_host = bool((parts.hostname or "").encode("idna")) and parts.port != 0
     except ValueError:
-        has_host = False
-    if not (has_host and parts.scheme in schemes and re.fullmatch('[!"$-~]+', url)):
+        return None
+    return parts if has_host and parts.scheme in schemes and re.fullmatch('[!"$-~]+', url) else None
+
+
+def _split(key: str, url: str, *schemes: str) -> SplitResult:
+    if (parts := split_url(url, *schemes)) is None:
         starts = " or ".join(f"{scheme}://HOST" for scheme in schemes)
         raise InvalidSettings(
             f"{key} must be a URL that starts {starts}, with special characters percent-encoded"

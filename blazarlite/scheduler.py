@@ -17,6 +17,7 @@ from blazarlite.services.lifecycle.repair import repair_if_due
 from blazarlite.services.lifecycle.steps import Job
 from blazarlite.services.notifications import backlog, deliveries
 from blazarlite.services.planning.room_for_owed import rearrange_for_owed
+from blazarlite.services.zones.copies import settle_bookings
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ def tick_inline(context: Context) -> None:
     # Twice, as a bind that fails may need a rearrangement, and that another bind.
     for chore in 2 * [lambda: rearrange_for_owed(context), run_leases]:
         _Chore(chore).run()
+    _Chore(lambda: settle_bookings(context)).run()
     _Chore(deliver).run()
     _Chore(lambda: backlog.forget_removed(context)).run()
 
@@ -78,6 +80,7 @@ class Scheduler:
             (lambda: rearrange_for_owed(self._context), 1),
             (lambda: poll_if_due(self._context, self._stopping.is_set), 1),
             (lambda: repair_if_due(self._context, self._stopping.is_set), 1),
+            (lambda: settle_bookings(self._context), 1),
             (self._couriers.tick, TICK_SECONDS),
             (lambda: backlog.forget_removed(self._context), 60),
         ]

@@ -6,6 +6,7 @@ from flask import Response
 
 from blazarlite.api.lease_schemas import LeaseQuery
 from blazarlite.api.routing import Blueprint, caller, context
+from blazarlite.services.zones.leases import catch_up_for_list
 
 routes = Blueprint("Calendar export", "/v1", "Leases for a calendar program.")
 
@@ -21,6 +22,7 @@ def export_leases(query: dict[str, Any]) -> Response:
     # On first use, as the icalendar library would slow every start.
     from blazarlite.services.reports import calendar_export
 
+    catch_up_for_list(context(), caller(), query)
     response = Response(
         calendar_export.export_leases(context(), caller(), query), mimetype="text/calendar"
     )

@@ -7,7 +7,13 @@ from marshmallow import Schema, fields
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 
 from blazarlite.api.routing import reply
-from blazarlite.errors import BlazarliteError, CloudUnavailable, ServiceUnavailable, Unauthorized
+from blazarlite.errors import (
+    BlazarliteError,
+    CloudUnavailable,
+    ServiceUnavailable,
+    Unauthorized,
+    ZoneUnavailable,
+)
 from blazarlite.services.maintenance.affected import Outcome
 
 log = logging.getLogger(__name__)
@@ -69,6 +75,8 @@ class Error(Schema):
     affected = fields.List(fields.Nested(Affected), metadata={"description": "By maintenance."})
     quota = fields.Nested(OverQuota, metadata={"description": "Which limit would be passed."})
     occurrence = fields.Nested(Occurrence, metadata={"description": "Which of a series it was."})
+    zone = fields.String(metadata={"description": "The child that refused, or did not answer."})
+    unsettled = fields.Boolean(metadata={"description": "The child may have acted all the same."})
 
 
 def error_reply(error: Exception) -> Response:
@@ -79,10 +87,10 @@ def error_reply(error: Exception) -> Response:
         response.headers["Retry-After"] = "1"
     elif isinstance(error, BlazarliteError):
         g.error = error  # For the count of refusals.
-        response = _document(error.status, type(error).__name__, str(error), **error.details)
+        response = _document(error.status, error.name, str(error), **error.details)
         if isinstance(error, Unauthorized):
             response.headers["WWW-Authenticate"] = "Bearer"
-        elif isinstance(error, CloudUnavailable):
+        elif isinstance(error, CloudUnavailable | ZoneUnavailable):
             response.headers["Retry-After"] = "5"
     elif isinstance(error, RequestEntityTooLarge):
         limit = (request.max_content_length or 0) // 2**20

@@ -3,6 +3,7 @@
 from flask import Response
 from marshmallow import Schema, fields, validate
 
+from blazarlite.api.relaying import or_in_its_zone
 from blazarlite.api.routing import Blueprint, caller, context, reply
 from blazarlite.services.leases import history
 from blazarlite.services.ledger.happenings import Happening
@@ -45,6 +46,7 @@ class HistoryReply(Schema):
 
 @routes.get("/<lease_id>/history")
 @routes.response(200, HistoryReply)
+@or_in_its_zone("/history")
 def list_history(lease_id: str) -> Response:
     """Show who changed a lease, what and when
 

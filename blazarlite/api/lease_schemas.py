@@ -120,7 +120,14 @@ class Lease(Schema):
     updated_at = _text()
 
 
-class LeaseReply(Schema):
+class _MaybeStale(Schema):
+    unreachable = fields.List(
+        fields.String(),
+        metadata={"description": "Zones whose leases are shown as they were last seen."},
+    )
+
+
+class LeaseReply(_MaybeStale):
     lease = fields.Nested(Lease, required=True)
 
 
@@ -128,7 +135,7 @@ class PodSpecsReply(Schema):
     pod_specs = fields.List(fields.Dict(), required=True)
 
 
-class LeasesReply(Schema):
+class LeasesReply(_MaybeStale):
     leases = fields.List(fields.Nested(Lease), required=True)
 
 
@@ -249,6 +256,7 @@ class LeaseQuery(Input):
     project_id = Text()
     user_id = Text()
     series_id = Text()
+    zone = Text("local, or a child zone's name.")
     host_id = Count("Only leases that hold this host, now or later.", least=1)
     ends_after = Date("Only leases that end later than this, such as now.")
     newest_first = Flag("List the latest booked first.")

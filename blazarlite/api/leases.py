@@ -6,10 +6,19 @@ from typing import Any
 from flask import Response, request
 
 from blazarlite.api import lease_schemas as schemas
-from blazarlite.api.routing import Blueprint, caller, context, for_writers, header_text, reply
-from blazarlite.errors import InvalidInput
-from blazarlite.services.leases import booking, pod_specs, queries, updating
+from blazarlite.api.relaying import lease_reply, or_in_its_zone
+from blazarlite.api.routing import (
+    Blueprint,
+    caller,
+    context,
+    for_writers,
+    header_text,
+    reply,
+    sent_body,
+)
+from blazarlite.services.leases import pod_specs, updating
 from blazarlite.services.leases.preconditions import Idempotency, digest
+from blazarlite.services.zones import booking, leases
 
 routes = Blueprint("Leases", "/v1/leases", "Capacity booked for a window of time.")
 
@@ -23,18 +32,9 @@ IDEMPOTENCY_KEY = _header("Idempotency-Key", "A repeat books nothing more, and a
 _IF_MATCH = _header("If-Match", "The lease's ETag; 412 if it has changed since.")
 
 
-def _lease_reply(lease: dict[str, Any], status: int = 200) -> Response:
-    response = reply(status, lease=lease)
-    response.set_etag(digest(lease))
-    return response
-
-
 def idempotency() -> Idempotency | None:
     key = header_text("Idempotency-Key")
-    try:
-        return Idempotency(key, digest(request.get_json(force=True))) if key else None
-    except RecursionError:
-        raise InvalidInput("body: is nested too deeply") from None
+    return Idempotency(key, digest(sent_body())) if key else None
 
 
 def _etags() -> Container[str] | None:
@@ -49,7 +49,7 @@ def list_leases(query: dict[str, Any]) -> Response:
 
     Oldest first: every project's for an admin, and otherwise the caller's project's.
     """
-    return reply(leases=queries.list_leases(context(), caller(), query))
+    return reply(**leases.list_leases(context(), caller(), query))
 
 
 @routes.post("")
@@ -63,20 +63,22 @@ def create_lease(fields: dict[str, Any], query: dict[str, Any]) -> Response:
 
     All of its reservations are booked, or none, with 409.
     """
-    return _lease_reply(
-        booking.create_lease(context(), caller(), fields, idempotency(), query["dry_run"]), 201
+    lease = booking.create_lease(
+        context(), caller(), fields, sent_body(), idempotency(), query["dry_run"]
     )
+    return lease_reply({"lease": lease}, 201)
 
 
 @routes.get("/<lease_id>")
 @routes.response(200, schemas.LeaseReply)
 def get_lease(lease_id: str) -> Response:
     """Show a lease"""
-    return _lease_reply(queries.get_lease(context(), caller(), lease_id))
+    return lease_reply(leases.get_lease(context(), caller(), lease_id))
 
 
 @routes.get("/<lease_id>/pod-specs")
 @routes.response(200, schemas.PodSpecsReply)
+@or_in_its_zone("/pod-specs")
 def list_pod_specs(lease_id: str) -> Response:
     """Show what a pod needs to run on each reservation
 
@@ -91,21 +93,22 @@ def list_pod_specs(lease_id: str) -> Response:
 @routes.body(schemas.LeaseChange)
 @routes.query(schemas.DryRun)
 @routes.response(200, schemas.LeaseReply)
+@or_in_its_zone()
 def update_lease(fields: dict[str, Any], query: dict[str, Any], lease_id: str) -> Response:
     """Change a lease
 
     A pending lease may change in any way. An active one may be renamed, move its end and grow.
     An ended one may be renamed.
     """
-    return _lease_reply(
-        updating.update_lease(context(), caller(), lease_id, fields, _etags(), query["dry_run"])
-    )
+    lease = updating.update_lease(context(), caller(), lease_id, fields, _etags(), query["dry_run"])
+    return lease_reply({"lease": lease})
 
 
 @routes.delete("/<lease_id>")
 @routes.doc(parameters=_IF_MATCH)
 @for_writers
 @routes.response(204)
+@or_in_its_zone()
 def delete_lease(lease_id: str) -> Response:
     """Delete a lease
 

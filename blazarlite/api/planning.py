@@ -5,12 +5,12 @@ from typing import Any
 from flask import Response
 from marshmallow import Schema, fields
 
-from blazarlite.api.fields import Count, Date, Filter, Input, Items
+from blazarlite.api.fields import Count, Date, Filter, Input, Items, Text
 from blazarlite.api.lease_schemas import NewReservation
-from blazarlite.api.routing import Blueprint, caller, context, reply
+from blazarlite.api.routing import Blueprint, caller, context, reply, sent_body
 from blazarlite.services.limits import MAX_OFFERS, MAX_RESERVATIONS
-from blazarlite.services.planning import offers
 from blazarlite.services.reports import availability
+from blazarlite.services.zones import offers
 
 routes = Blueprint("Planning", "/v1", "When and where there is room. Any role may ask.")
 
@@ -21,6 +21,7 @@ class OfferRequest(Input):
     not_after = Date("The latest end.", allow_none=True)
     limit = Count(least=1, most=MAX_OFFERS, allow_none=False, load_default=3)
     reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS, required=True)
+    zone = Text("Ask only this one: local, or a child zone.", allow_none=True)
 
 
 class Offer(Schema):
@@ -30,10 +31,23 @@ class Offer(Schema):
     weight = fields.Integer(required=True)
     token = fields.String(required=True, metadata={"description": "Book it as a lease's offer."})
     expires_at = fields.String(required=True)
+    site = fields.String(metadata={"description": "Only for a parent zone: who made it."})
+
+
+class Problem(Schema):
+    zone = fields.String(required=True)
+    error_name = fields.String(required=True)
+    error_message = fields.String(required=True)
 
 
 class OffersReply(Schema):
     offers = fields.List(fields.Nested(Offer), required=True)
+    unreachable = fields.List(
+        fields.String(), required=True, metadata={"description": "Children that did not answer."}
+    )
+    problems = fields.List(
+        fields.Nested(Problem), required=True, metadata={"description": "Why offers are missing."}
+    )
 
 
 class AvailabilityQuery(Input):
@@ -59,9 +73,10 @@ class AvailabilityReply(Schema):
 def make_offers(request: dict[str, Any]) -> Response:
     """Find the earliest windows in which a lease fits
 
-    An offer holds nothing, and its token lasts 10 minutes.
+    Here and in the child zones, by start and then weight. An offer holds nothing,
+    and its token lasts 10 minutes.
     """
-    return reply(offers=offers.make_offers(context(), caller(), request))
+    return reply(**offers.make_offers(context(), caller(), request, sent_body()))
 
 
 @routes.get("/availability")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any, NoReturn
 
@@ -13,6 +14,7 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from blazarlite.api.credentials import presented_token
+from blazarlite.api.parents import asking_parent
 from blazarlite.errors import Forbidden, InvalidInput
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
@@ -31,6 +33,12 @@ def context() -> Context:
 def caller() -> Caller:
     current: Caller = g.caller
     return current
+
+
+def sent_body() -> dict[str, Any]:
+    """As it came, before any schema."""
+    body: dict[str, Any] = g.body
+    return body
 
 
 def reply(status: int = 200, /, **body: Any) -> Response:
@@ -71,6 +79,8 @@ for_writers = before(lambda: caller().require_writer())
 def _identify_caller() -> None:
     secret, path = presented_token(), request.script_root + request.path
     g.caller = found = authenticate(context(), secret, request.method, path)
+    if parent := asking_parent(context(), found.is_admin and is_own(secret)):
+        g.caller = found = replace(found, parent=parent)
     if found.is_admin and (project_id := header_text("X-Project-Id")):
         if is_own(secret):
             g.caller = found.acting_in(project_id, header_text("X-User-Id"))
@@ -89,6 +99,7 @@ class _Parser(FlaskParser):
             raise InvalidInput(f"body: is not valid JSON ({error})") from None
         if not isinstance(body, dict):
             raise InvalidInput("body: must be a JSON object")
+        g.body = body
         return body
 
     def handle_error(self, error: ValidationError, *_: Any, **__: Any) -> NoReturn:

@@ -27,6 +27,7 @@ from blazarlite.api import (
     tokens,
     usage,
     versions,
+    zones,
 )
 from blazarlite.api.errors import error_reply
 from blazarlite.services.context import Context
@@ -45,6 +46,7 @@ _DOCUMENTED = (
     quotas,
     usage,
     tokens,
+    zones,
     notifications,
     metrics,
 )

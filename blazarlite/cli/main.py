@@ -35,6 +35,7 @@ _COMMANDS = {
     "token": "admin.tokens:token",
     "usage": "admin.usage:usage",
     "whoami": "admin.tokens:whoami",
+    "zone": "admin.zones:zone",
 }
 
 

@@ -1,6 +1,6 @@
 """Who is asking, and what their role allows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from blazarlite.errors import Forbidden, InvalidInput
@@ -14,19 +14,30 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True)
+class Parent:
+    """The zone that passed a request on."""
+
+    visited: frozenset[str]
+    """Sites that are asked for offers already."""
+    seconds: float
+    """How long it waits."""
+
+
+@dataclass(frozen=True)
 class Caller:
     project_id: str
     user_id: str
     role: Role
     expires_at: int | None = None
     email: str | None = None
+    parent: Parent | None = None
 
     def acting_in(self, project_id: str, user_id: str | None) -> "Caller":
         """As a member of that project. The address is the token's user's, and no one else's."""
         require_real_project(project_id, "X-Project-Id")
         user_id = user_id or self.user_id
         email = self.email if user_id == self.user_id else None
-        return Caller(project_id, user_id, Role.MEMBER, self.expires_at, email)
+        return replace(self, project_id=project_id, user_id=user_id, role=Role.MEMBER, email=email)
 
     @property
     def is_admin(self) -> bool:

@@ -9,7 +9,9 @@ from blazarlite.config import Settings
 from blazarlite.drivers import Driver
 from blazarlite.drivers.cloud import Cloud
 from blazarlite.planner.search.budget import Budget
+from blazarlite.senders.zone import Dialer
 from blazarlite.services.caller import Caller
+from blazarlite.services.work_limit import WorkLimit
 from blazarlite.store.database import Database
 
 Identify = Callable[[str, str, str], Caller]
@@ -27,6 +29,10 @@ class Context:
     """Callers who want the earliest window take turns, rather than all finding the same one."""
     shrinks_seen: dict[int, int] = field(default_factory=dict)
     """By host id: how many of this process's passes in a row have found it smaller."""
+    work_limit: WorkLimit = field(default_factory=WorkLimit)
+    dialer: Dialer = field(default_factory=Dialer)
+    silent_zones: dict[str, str] = field(default_factory=dict)
+    """By zone id: why it last gave no answer. An outage is logged once."""
 
     @property
     def cloud(self) -> Cloud | None:

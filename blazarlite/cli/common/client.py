@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from blazarlite.cli.common import credentials, times
 from blazarlite.cli.common.failure import ExitCode, Failure
+from blazarlite.cli.common.output import warn
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 1234
@@ -66,9 +67,14 @@ class Client:
     url: str
     token: str = field(repr=False)
     timeout: float = TIMEOUT_SECONDS
+    _told_of: set[str] = field(default_factory=set)
 
     def get(self, path: str) -> Json:
-        return self.send("GET", path)
+        reply = self.send("GET", path)
+        for zone in sorted(set(reply.get("unreachable", ())) - self._told_of):
+            self._told_of.add(zone)
+            warn(f"Zone {zone!r} did not answer; its leases are shown as they were last seen.")
+        return reply
 
     def post_once(self, path: str, body: Json, key: str) -> Json:
         """The key makes it safe to ask again when the reply is lost."""

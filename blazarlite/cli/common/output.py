@@ -27,6 +27,10 @@ def say(line: str = "") -> None:
     click.echo(printable(line))
 
 
+def warn(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, default=str))
 

@@ -1,16 +1,16 @@
 """`blazarlite offer`"""
 
 from typing import Any, BinaryIO
+from uuid import uuid4
 
 import click
 
 from blazarlite.cli.common import options, times
-from blazarlite.cli.common.client import connect
+from blazarlite.cli.common.client import Json, connect
 from blazarlite.cli.common.failure import ExitCode, Failure
-from blazarlite.cli.common.output import example, json_option, print_json, print_table
-from blazarlite.cli.leases.options import (
-    range_options,
-)
+from blazarlite.cli.common.output import example, json_option, print_json, print_table, warn
+from blazarlite.cli.leases.options import range_options
+from blazarlite.cli.leases.output import LOCAL, print_lease
 from blazarlite.cli.leases.reservations import ReservationOptions, file_option, reservation_options
 
 
@@ -18,11 +18,14 @@ from blazarlite.cli.leases.reservations import ReservationOptions, file_option, 
     epilog=example(
         "offer --for 2h --gpu 4 --where gpu_model=A100",
         "offer --for 1d --hosts 2 --not-before 'tomorrow 09:00' --json",
+        "offer --for 2h --gpu 8 --book train",
     )
 )
 @click.option("--for", "seconds", type=times.duration, metavar="DURATION", help="Such as 2h.")
 @range_options
 @click.option("--limit", type=options.count, metavar="N", help="How many windows; 3 by default.")
+@click.option("--zone", metavar="NAME", help="Ask only this zone: local, or a child.")
+@click.option("--book", "name", metavar="NAME", help="Book the first as a lease of this name.")
 @reservation_options
 @file_option
 @json_option
@@ -31,11 +34,13 @@ def offer(
     not_before: str | None,
     not_after: str | None,
     limit: int | None,
+    zone: str | None,
+    name: str | None,
     file: BinaryIO | None,
     as_json: bool,
     **values: Any,
 ) -> None:
-    """Show the earliest windows in which a lease fits. Nothing is booked or held.
+    """Show the earliest windows in which a lease fits, in any zone. Nothing is held.
 
     --json adds each window's token, for `lease create NAME --offer TOKEN`.
     """
@@ -46,19 +51,34 @@ def offer(
         not_before=not_before or lease.get("not_before"),
         not_after=not_after or lease.get("not_after"),
         limit=limit,
+        zone=zone,
     )
     if "duration_seconds" not in request:
         raise click.UsageError("Say how long, with --for.")
-    offers = connect().send("POST", "/offers", request)["offers"]
-    if not offers:
+    client = connect()
+    reply = client.send("POST", "/offers", request)
+    for problem in reply["problems"]:
+        warn(f"{problem['zone']}: {problem['error_message']}")
+    if not (offers := reply["offers"]):
         raise Failure(
             "No window fits. For the reason, try `lease create NAME --earliest --dry-run`.",
             ExitCode.NO_CAPACITY,
         )
-    if as_json:
+    if name is not None:
+        body = {"name": name, "offer": offers[0]["token"]}
+        print_lease(client.post_once("/leases", body, str(uuid4()))["lease"], as_json)
+    elif as_json:
         print_json(offers)
     else:
-        print_table(
-            ["Start", "End"],
-            ([times.local(each["start_date"]), times.local(each["end_date"])] for each in offers),
-        )
+        _print_offers(offers)
+
+
+def _print_offers(offers: list[Json]) -> None:
+    more = ("zone", "weight") if any(each["zone"] != LOCAL for each in offers) else ()
+    print_table(
+        ["Start", "End", *map(str.title, more)],
+        (
+            [times.local(each["start_date"]), times.local(each["end_date"]), *map(each.get, more)]
+            for each in offers
+        ),
+    )

@@ -26,6 +26,7 @@ filter_options = options.together(
     click.option(
         "--series", metavar="SERIES", shell_complete=series_names, help="Only its occurrences."
     ),
+    click.option("--zone", metavar="NAME", help="Only this zone's: local, or a child."),
     click.option("--ends-after", type=times.moment, metavar="TIME", help="Such as now."),
 )
 range_options = options.together(

@@ -15,9 +15,12 @@ from blazarlite.cli.common.output import (
 )
 from blazarlite.cli.leases.reservations import WHOLE_HOSTS
 
+LOCAL = "local"
+
 
 def print_leases(leases: Sequence[Json]) -> None:
-    summaries = [_summary(lease) for lease in leases]
+    with_zone = any(lease["zone"] != LOCAL for lease in leases)
+    summaries = [_summary(lease, with_zone) for lease in leases]
     print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
 
 
@@ -28,7 +31,9 @@ def print_lease(lease: Json, as_json: bool, dry_run: bool = False) -> None:
     if dry_run:
         say("Dry run: nothing was stored. The lease would be:")
     more = {"User": "user_id", "Series": "series_id", "Reason": "status_reason"}
-    print_fields(_summary(lease) | {label: lease[key] for label, key in more.items()})
+    print_fields(
+        _summary(lease, lease["zone"] != LOCAL) | {label: lease[key] for label, key in more.items()}
+    )
     for number, reservation in enumerate(lease["reservations"]):
         say()
         say(f"reservations[{number}]: {_request(reservation)}")
@@ -70,13 +75,14 @@ def status_text(lease: Json) -> str:
     return f"{lease['status']}{' (degraded)' if lease['degraded'] else ''}"
 
 
-def _summary(lease: Json) -> dict[str, object]:
+def _summary(lease: Json, with_zone: bool) -> dict[str, object]:
     return {
         "Name": lease["name"],
         "Status": status_text(lease),
         "Start": times.local(lease["start_date"]),
         "End": times.local(lease["end_date"]),
         "Project": lease["project_id"],
+        **({"Zone": lease["zone"]} if with_zone else {}),
         "Id": lease["id"],
     }
 

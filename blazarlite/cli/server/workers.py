@@ -12,8 +12,8 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from wsgiref.types import WSGIApplication
 
-from flask import Flask
 from gunicorn import util
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
@@ -23,8 +23,11 @@ from blazarlite.api.errors import error_document
 from blazarlite.app import create_app, open_context
 from blazarlite.config import Settings
 from blazarlite.scheduler import Scheduler
+from blazarlite.senders.zone import MAX_OPEN_CALLS
+from blazarlite.services.work_limit import AT_ONCE
 
-THREADS_PER_WORKER = 8
+THREADS_PER_WORKER = AT_ONCE + 4 * MAX_OPEN_CALLS
+"""Started as needed. Beyond those that work, enough to wait for four hung zones."""
 GRACE_SECONDS = 30
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
@@ -102,7 +105,7 @@ class Workers(BaseApplication):  # type: ignore[misc]
         }.items():
             self.cfg.set(key, value)
 
-    def load(self) -> Flask:
+    def load(self) -> WSGIApplication:
         # Before any thread starts, because threads and the hooks they run inherit the mask.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         # A long reply makes many objects and no cycles.
@@ -111,7 +114,8 @@ class Workers(BaseApplication):  # type: ignore[misc]
         util.write_error = _write_error_document
         self._context = open_context(self._settings)
         self._opened.callback(self._context.close)
-        return create_app(self._context, self._counts)
+        app = create_app(self._context, self._counts)
+        return self._context.work_limit.working()(app)
 
     def _start(self, worker: Any) -> None:
         # Ctrl-C reaches the workers too.

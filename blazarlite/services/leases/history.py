@@ -6,7 +6,7 @@ from blazarlite.dates import date_text
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.leases.queries import find_lease
+from blazarlite.services.leases.queries import find_lease, held_here
 from blazarlite.store.models import HistoryEntry
 
 SYSTEM = "system"
@@ -15,7 +15,7 @@ SYSTEM = "system"
 def list_history(context: Context, caller: Caller, lease_id: str) -> list[View]:
     """Oldest first."""
     with context.database.read() as tx:
-        lease = find_lease(tx, caller, lease_id)
+        lease = held_here(find_lease(tx, caller, lease_id))
         entries = select(HistoryEntry).where(HistoryEntry.lease_id == lease.id)
         return [
             _entry_view(each, caller)

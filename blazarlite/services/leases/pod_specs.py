@@ -4,11 +4,14 @@ from blazarlite.errors import InvalidInput
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.leases.queries import get_lease
+from blazarlite.services.leases.queries import find_lease, held_here
+from blazarlite.services.leases.views import lease_view
 
 
 def list_pod_specs(context: Context, caller: Caller, lease_id: str) -> list[View]:
-    lease, cloud = get_lease(context, caller, lease_id), context.cloud
+    with context.database.read() as tx:
+        lease = lease_view(tx, held_here(find_lease(tx, caller, lease_id)))
+    cloud = context.cloud
     specs = (
         [cloud.pod_spec(each, lease["project_id"]) for each in lease["reservations"]]
         if cloud

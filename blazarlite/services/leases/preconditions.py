@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import select
 
-from blazarlite.errors import IdempotencyKeyReused, PreconditionFailed
+from blazarlite.errors import IdempotencyKeyReused, InvalidInput, PreconditionFailed
+from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.leases.views import lease_view
 from blazarlite.store.models import Lease, LeaseSeries
@@ -22,8 +23,15 @@ class Idempotency(NamedTuple):
 
 
 def digest(document: Any) -> str:
-    """A request's digest, or from its view a lease's ETag, which so can never miss a change."""
-    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:32]
+    try:
+        return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:32]
+    except RecursionError:
+        raise InvalidInput("body: is nested too deeply") from None
+
+
+def etag(lease: View) -> str:
+    """From the view, so it can never miss a change. A parent and its child give the same."""
+    return digest({**lease, "zone": None})
 
 
 def booked_before(tx: Reading, caller: Caller, idempotency: Idempotency | None) -> Lease | None:
@@ -48,5 +56,5 @@ def made_before(
 
 
 def require_match(tx: Reading, lease: Lease, etags: Container[str] | None) -> None:
-    if etags is not None and digest(lease_view(tx, lease)) not in etags:
+    if etags is not None and etag(lease_view(tx, lease)) not in etags:
         raise PreconditionFailed("If-Match: the lease has changed since; read it again.")

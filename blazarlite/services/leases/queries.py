@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from blazarlite.errors import Forbidden, InvalidInput, NotFound
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
-from blazarlite.services.leases.views import lease_view
+from blazarlite.services.leases.views import LOCAL, lease_view
 from blazarlite.services.limits import one_line, text_problem
-from blazarlite.store.models import Allocation, Lease, Reservation
+from blazarlite.store.models import Allocation, Lease, Reservation, Zone
 from blazarlite.store.queries import is_live, read_only_leases
 from blazarlite.store.transaction import Reading
 
 _BY_UUID = select(Lease).where(Lease.uuid == bindparam("uuid"), Lease.deleted_at.is_(None))
+
+
+class HeldElsewhere(Exception):
+    """The caller may do this, but only the child zone that holds the lease can."""
 
 
 def find_lease(tx: Reading, caller: Caller, lease_id: str) -> Lease:
@@ -31,6 +35,12 @@ def find_lease(tx: Reading, caller: Caller, lease_id: str) -> Lease:
 def find_lease_to_change(context: Context, tx: Reading, caller: Caller, lease_id: str) -> Lease:
     lease = find_lease(tx, caller, lease_id)
     require_owner(context, caller, lease.user_id, "lease's")
+    return held_here(lease)
+
+
+def held_here(lease: Lease) -> Lease:
+    if lease.zone_id:
+        raise HeldElsewhere
     return lease
 
 
@@ -53,25 +63,34 @@ def listed_leases(tx: Reading, caller: Caller, query: Mapping[str, Any]) -> Iter
     """Oldest first unless asked otherwise, in a fixed number of queries."""
     newest_first = query.get("newest_first")
     order = Lease.id.desc() if newest_first else Lease.id.asc()
-    chosen = select(Lease.id).where(Lease.deleted_at.is_(None)).order_by(order)
-    if not caller.is_admin:
-        chosen = chosen.where(Lease.project_id == caller.project_id)
-    for name in query.keys() & {"status", "name", "project_id", "user_id"}:
-        chosen = chosen.where(getattr(Lease, name) == query[name])
-    if "name_contains" in query:
-        chosen = chosen.where(Lease.name.icontains(query["name_contains"], autoescape=True))
-    if "series_id" in query:
-        chosen = chosen.where(Lease.series_id == query["series_id"].lower())
-    if query.get("host_id"):
-        holding = select(Reservation.lease_id).join(Allocation).where(is_live(tx.now))
-        chosen = chosen.where(Lease.id.in_(holding.where(Allocation.host_id == query["host_id"])))
-    if "ends_after" in query:
-        chosen = chosen.where(Lease.end_at > query["ends_after"].resolve(tx.now))
+    chosen = select(Lease.id).where(*conditions(caller, query, tx.now)).order_by(order)
     if "marker" in query:
         marked = _position(tx, caller, query["marker"])
         chosen = chosen.where(Lease.id < marked if newest_first else Lease.id > marked)
     leases = read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))
     return reversed(list(leases)) if newest_first else leases
+
+
+def conditions(caller: Caller, query: Mapping[str, Any], now: int) -> Iterator[ColumnElement[bool]]:
+    """What a lease must meet to be listed, on any page."""
+    yield Lease.deleted_at.is_(None)
+    if not caller.is_admin:
+        yield Lease.project_id == caller.project_id
+    for name in query.keys() & {"status", "name", "project_id", "user_id"}:
+        yield getattr(Lease, name) == query[name]
+    if "name_contains" in query:
+        yield Lease.name.icontains(query["name_contains"], autoescape=True)
+    if "series_id" in query:
+        yield Lease.series_id == query["series_id"].lower()
+    if query.get("host_id"):
+        holding = select(Reservation.lease_id).join(Allocation).where(is_live(now))
+        yield Lease.id.in_(holding.where(Allocation.host_id == query["host_id"]))
+    if "ends_after" in query:
+        yield Lease.end_at > query["ends_after"].resolve(now)
+    if query.get("zone") == LOCAL:
+        yield Lease.zone_id.is_(None)
+    elif "zone" in query:
+        yield Lease.zone_id.in_(select(Zone.id).where(Zone.name == query["zone"]))
 
 
 def _position(tx: Reading, caller: Caller, marker: str) -> int:

@@ -1,70 +1,47 @@
-"""Offers: the earliest windows in which a lease fits, each sealed into a token."""
+"""This site's own offers: the earliest windows in which a lease fits."""
 
-import base64
-import json
 from collections.abc import Mapping
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
-from sqlalchemy import select
-
-from blazarlite.dates import When, date_text
+from blazarlite.dates import When
 from blazarlite.errors import InvalidInput
-from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.leases.flavor_lookup import with_flavors
 from blazarlite.services.planning.openings import Openings
-from blazarlite.store.models import LedgerHead
+from blazarlite.services.planning.seal import Seal
 from blazarlite.store.transaction import Reading
 
-OFFER_SECONDS = 600
+_LAG_SECONDS = 5
 
 
-def make_offers(context: Context, caller: Caller, fields: Mapping[str, Any]) -> list[View]:
+def local_terms(
+    context: Context, caller: Caller, fields: Mapping[str, Any], asked_from: int
+) -> list[dict[str, Any]]:
     """Each offer after the first is the earliest that starts once the one before has ended."""
     fields = with_flavors(context, caller, fields)
+    duration, reservations = fields["duration_seconds"], fields["reservations"]
     with context.database.read() as tx:
-        seal, openings = _seal(tx), Openings(context, tx, caller, fields)
-    offers: list[View] = []
+        openings = Openings(context, tx, caller, fields)
     start = openings.first()
+    # Zones that have room now must tie, though the clock has ticked since the first was asked.
+    if start == openings.now and 0 < start - asked_from <= min(_LAG_SECONDS, duration // 2):
+        start = asked_from
+    terms: list[dict[str, Any]] = []
     while start is not None:
-        end = start + fields["duration_seconds"]
-        content = [caller.project_id, start, end, fields["reservations"]]
-        offers.append(
-            {
-                "start_date": date_text(start),
-                "end_date": date_text(end),
-                "zone": "local",
-                "weight": 0,
-                "token": seal.encrypt_at_time(json.dumps(content).encode(), openings.now).decode(),
-                "expires_at": date_text(openings.now + OFFER_SECONDS),
-            }
-        )
-        start = openings.first(end) if len(offers) < fields["limit"] else None
-    return offers
+        terms.append({"start": start, "end": start + duration, "reservations": reservations})
+        start = openings.first(start + duration) if len(terms) < fields["limit"] else None
+    return terms
 
 
 def offered_fields(tx: Reading, caller: Caller, token: str) -> dict[str, Any]:
     """The dates and reservations of the lease that the token offers."""
-    seal = _seal(tx)
-    try:
-        # Base64 has several spellings of the same bytes, and only ours is the token.
-        if base64.urlsafe_b64encode(base64.urlsafe_b64decode(token)).decode() != token:
-            raise InvalidToken
-        project_id, start, end, reservations = json.loads(seal.decrypt(token))
-        if project_id != caller.project_id:
-            raise InvalidToken
-    except (InvalidToken, ValueError):
-        raise InvalidInput("offer: is not a token that was offered to this project") from None
-    if tx.now > seal.extract_timestamp(token) + OFFER_SECONDS or tx.now >= end:
-        raise InvalidInput("offer: has expired; ask for another")
+    offered = Seal(tx).offered(caller, token)
+    if offered is None:
+        raise InvalidInput("offer: is not a token that was offered to this project")
+    offered.require_open(tx.now)
     return {
-        "start_date": When(max(start, tx.now)),
-        "end_date": When(end),
-        "reservations": reservations,
+        "start_date": When(max(offered.terms["start"], tx.now)),
+        "end_date": When(offered.terms["end"]),
+        "reservations": offered.terms["reservations"],
     }
-
-
-def _seal(tx: Reading) -> Fernet:
-    return Fernet(tx.session.scalars(select(LedgerHead.offer_key)).one())

@@ -6,13 +6,17 @@ import { capitalised, duration } from "./words.js";
 
 const NAMES = { TERMINATING: "Ending", TERMINATED: "Ended", ERROR: "Failed" };
 
-export const statusBadges = ({ status, degraded }) =>
+export const statusBadges = ({ status, degraded, zone }) =>
   el(
     "span",
     { class: "badges" },
     badge(status, NAMES[status] ?? capitalised(status.toLowerCase())),
     degraded && badge("Degraded"),
+    zone && zone !== "local" && badge("zone", `In ${zone}`),
   );
+
+export const silentZones = ({ unreachable }) =>
+  unreachable && `No answer from ${unreachable.join(", ")}. Leases there are as last seen.`;
 
 // The clock decides what may change, and the status can lag behind it.
 export const hasStarted = (lease) =>

@@ -5,7 +5,7 @@ import { attempt, byId, el, empty, show, update } from "./dom.js";
 import * as actions from "./lease-actions.js";
 import { eventItems, historyItems } from "./lease-history.js";
 import { reservationCards } from "./lease-reservations.js";
-import { hasStarted, isChanging, isOver, statusBadges, statusWords } from "./lease-status.js";
+import { hasStarted, isChanging, isOver, silentZones, statusBadges, statusWords } from "./lease-status.js";
 import { fromApi, secondsBetween, shownExactly, zone } from "./time.js";
 import { duration, plain } from "./words.js";
 
@@ -26,10 +26,16 @@ const ACTIONS = {
 };
 
 const path = `/leases/${encodeURIComponent(byId("lease").dataset.id)}`;
-const load = latestOnly(() => Promise.all([get(path), get(`${path}/history`)]));
+const load = latestOnly(() => Promise.all([get(path), get(`${path}/history`).catch(noHistory)]));
 const buttons = document.querySelectorAll("[data-action]");
 let lease;
 let timer;
+
+/** The zone that holds a lease keeps its history, and may be away. */
+function noHistory(error) {
+  if (!error.document?.zone) throw error;
+  return { history: [] };
+}
 
 function facts() {
   const [start, end] = [lease.start_date, lease.end_date].map(fromApi);
@@ -73,7 +79,7 @@ async function follow() {
     const [reply, { history }] = await load();
     lease = reply.lease;
     draw(history);
-    update(byId("stale"));
+    update(byId("stale"), silentZones(reply));
   } catch (error) {
     const absence = ABSENT[error.document?.error_name];
     if (absence) return showAbsence(absence);

@@ -2,7 +2,7 @@
 
 import { get, latestOnly, me } from "./api.js";
 import { attempt, byId, counted, el, empty, show, table } from "./dom.js";
-import { statusBadges } from "./lease-status.js";
+import { silentZones, statusBadges } from "./lease-status.js";
 import { explained } from "./refusal.js";
 import { fromApi, secondsBetween, shown, zone } from "./time.js";
 import { described, duration } from "./words.js";
@@ -39,7 +39,7 @@ function nothing({ status, ...filters }, marker) {
 
 async function list(marker) {
   const filters = chosen();
-  const { leases } = await fetchPage({
+  const reply = await fetchPage({
     status: filters.status === "all" ? null : filters.status,
     ends_after: filters.status ? null : "now",
     name_contains: filters.name,
@@ -49,6 +49,8 @@ async function list(marker) {
     limit: PAGE + 1,
     marker,
   });
+  const { leases } = reply;
+  show(byId("stale"), silentZones(reply));
   const page = leases.slice(0, PAGE);
   const headings = ["Name", "Status", "Start", "Length", "Holds", "Booked by"];
   const link = (text, query) => el("a", { class: "button", href: address(query) }, text);

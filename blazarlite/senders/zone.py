@@ -1,0 +1,130 @@
+"""HTTP calls to child zones, each on a thread, so that its deadline holds whatever hangs."""
+
+import json
+import ssl
+import threading
+import time
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any, NamedTuple, NoReturn
+from urllib.parse import urlsplit
+
+from blazarlite.senders.protocol import Unreachable, time_limit
+
+SITE_HEADER = "X-Zone-Site"
+VISITED_HEADER = "X-Zone-Visited"
+SECONDS_HEADER = "X-Zone-Seconds"
+
+MAX_OPEN_CALLS = 64
+"""To one zone. With more, it is not keeping up, and waiting for it would use up the threads."""
+_MAX_REPLY_BYTES = 64 * 2**20
+
+
+class NotSent(Unreachable):
+    """The child cannot have acted on the request."""
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    """After /v1."""
+    body: Mapping[str, Any] | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Reply(NamedTuple):
+    status: int
+    site: str | None
+    document: dict[str, Any]
+    """Empty unless the body is a JSON object."""
+
+
+class Call:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.deadline = time.monotonic() + seconds
+        self.outcome: Future[Reply] = Future()
+
+    def reply(self) -> Reply:
+        """Waits for it. Raises Unreachable."""
+        try:
+            return self.outcome.result(max(0, self.deadline - time.monotonic()))
+        except TimeoutError:
+            raise Unreachable(f"no answer within {self.seconds:g} s") from None
+
+
+class Dialer:
+    """It uses no proxy and follows no redirect, so a token goes to its zone's address alone."""
+
+    def __init__(self) -> None:
+        self._open_calls: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def call(self, url: str, request: Request, seconds: float) -> Call:
+        call = Call(seconds)
+        with self._lock:
+            if self._open_calls[url] >= MAX_OPEN_CALLS:
+                call.outcome.set_exception(NotSent("too many calls are waiting for it"))
+                return call
+            self._open_calls[url] += 1
+        threading.Thread(target=self._run, args=(url, request, call), daemon=True).start()
+        return call
+
+    def _run(self, url: str, request: Request, call: Call) -> None:
+        try:
+            call.outcome.set_result(self._exchange(url, request, call))
+        except OSError as error:
+            call.outcome.set_exception(Unreachable(str(error)))
+        except HTTPException:
+            call.outcome.set_exception(Unreachable("the answer is not HTTP, or was cut short"))
+        except Exception as error:
+            call.outcome.set_exception(error)
+        finally:
+            with self._lock:
+                self._open_calls -= Counter([url])
+
+    def _exchange(self, url: str, request: Request, call: Call) -> Reply:
+        parts = urlsplit(url)
+        connection = (
+            HTTPSConnection(parts.netloc, timeout=call.seconds, context=self._tls)
+            if parts.scheme == "https"
+            else HTTPConnection(parts.netloc, timeout=call.seconds)
+        )
+        body = None if request.body is None else json.dumps(request.body).encode()
+        headers = {"Content-Type": "application/json", "Connection": "close", **request.headers}
+        encoded = {name: text.encode() for name, text in headers.items()}
+        with closing(connection):
+            try:
+                connection.connect()
+            except OSError as error:
+                raise NotSent(str(error)) from None
+            line, seconds_left = connection.sock, call.deadline - time.monotonic()
+            if seconds_left <= 0:
+                raise NotSent("connecting took too long")
+            with time_limit(lambda: line, seconds_left):
+                connection.request(request.method, f"{parts.path}/v1{request.path}", body, encoded)
+                with connection.getresponse() as response:
+                    document = _document(response.read(_MAX_REPLY_BYTES))
+        return Reply(response.status, response.getheader(SITE_HEADER), document)
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return ssl.create_default_context()
+
+
+def _document(content: bytes) -> dict[str, Any]:
+    try:
+        document = json.loads(content, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")

@@ -1,0 +1,1 @@
+"""Child zones: other sites whose offers this one merges, and at which it books."""

@@ -1,0 +1,188 @@
+"""Booking a child's offer, so that no lost reply or crash leaves a second lease or an orphan."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import delete, select
+
+from blazarlite.errors import IdempotencyKeyReused, InvalidInput, RefusedByZone, ZoneUnavailable
+from blazarlite.senders.zone import Request
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases import booking
+from blazarlite.services.leases.dates import require_one_way_to_start
+from blazarlite.services.leases.preconditions import Idempotency, booked_before, digest
+from blazarlite.services.planning.seal import OFFER_SECONDS, Offered, Seal
+from blazarlite.services.zones.children import Child, Question, acting_for, children, patience
+from blazarlite.services.zones.copies import adopt
+from blazarlite.services.zones.leases import get_lease
+from blazarlite.services.zones.replies import lease_copy
+from blazarlite.store.models import Lease, Zone, ZoneBooking
+from blazarlite.store.transaction import Reading, Writing
+
+_LATE_COMMIT_SECONDS = 120
+"""For a child to finish a booking that it began while the offer was still good."""
+_PAUSE_SECONDS = 0.05
+_PASSED_ON = ("name", "before_end_date")
+
+
+def create_lease(
+    context: Context,
+    caller: Caller,
+    fields: Mapping[str, Any],
+    body: Mapping[str, Any],
+    idempotency: Idempotency | None,
+    dry_run: bool,
+) -> View:
+    """Here, unless the request names a child's offer."""
+    if "offer" in fields:
+        with context.database.read() as tx:
+            offered = Seal(tx).offered(caller, fields["offer"])
+        if offered and "zone_id" in offered.terms:
+            require_one_way_to_start(fields)
+            booker = _Booker(context, caller, offered, body, idempotency)
+            return booker.rehearse() if dry_run else booker.book()
+    return booking.create_lease(context, caller, fields, idempotency, dry_run)
+
+
+class _Booker:
+    def __init__(
+        self,
+        context: Context,
+        caller: Caller,
+        offered: Offered,
+        body: Mapping[str, Any],
+        idempotency: Idempotency | None,
+    ) -> None:
+        self._context, self._caller, self._offered = context, caller, offered
+        self._idempotency, self._digest = idempotency, digest(body)
+        self._headers = acting_for(caller)
+        self._body = {key: body[key] for key in _PASSED_ON if key in body}
+        self._body["offer"] = offered.terms["token"]
+        self._seconds = patience(caller, context.settings.zones.request_seconds)
+
+    def rehearse(self) -> View:
+        with self._context.database.read() as tx:
+            earlier = booked_before(tx, self._caller, self._idempotency)
+            lease_id = earlier and earlier.uuid
+            if not lease_id:
+                self._offered.require_open(tx.now)
+                child = self._child(tx)
+        return self._show(lease_id) if lease_id else self._call(child, "?dry_run=true", {})
+
+    def book(self) -> View:
+        waited_for = None
+        while True:
+            with self._context.database.write() as tx:
+                record = self._unanswered(tx)
+                # Without a key, the same request is a repeat only if the first goes unanswered.
+                if record and self._is_calling(tx, record) and record.zone_key != waited_for:
+                    waited_for = record.zone_key
+                    step: Callable[[], View | None] = partial(self._wait_for, waited_for)
+                elif earlier := self._made_before(tx, record):
+                    step = partial(self._show, earlier.uuid)
+                else:
+                    step = partial(self._send, self._child(tx), self._record(tx, record))
+            if lease := step():
+                return lease
+
+    def _send(self, child: Child, record: ZoneBooking) -> View:
+        try:
+            copy = self._call(child, "", {"Idempotency-Key": record.zone_key})
+        except (RefusedByZone, ZoneUnavailable) as error:
+            self._note_failure(record.zone_key, error)
+            raise
+        with self._context.database.write() as tx:
+            is_ours = adopt(tx, record, copy)
+            tx.session.execute(delete(ZoneBooking).where(ZoneBooking.zone_key == record.zone_key))
+        if not is_ours:
+            message = f"Zone {child.name!r} answered with the id of another lease."
+            raise ZoneUnavailable(message, message, zone=child.name, unsettled=True)
+        return copy
+
+    def _is_calling(self, tx: Reading, record: ZoneBooking) -> bool:
+        return not self._idempotency and record.calling_until > tx.now
+
+    def _wait_for(self, zone_key: str) -> None:
+        give_up_at = time.monotonic() + self._seconds + 2
+        while time.monotonic() < give_up_at:
+            with self._context.work_limit.waiting():
+                time.sleep(_PAUSE_SECONDS)
+            with self._context.database.read() as tx:
+                record = tx.session.get(ZoneBooking, zone_key)
+                if not (record and self._is_calling(tx, record)):
+                    return
+
+    def _unanswered(self, tx: Reading) -> ZoneBooking | None:
+        caller, key = self._caller, self._idempotency and self._idempotency.key
+        same = select(ZoneBooking).filter_by(project_id=caller.project_id, idempotency_key=key)
+        if not key:
+            same = same.filter_by(user_id=caller.user_id, request_digest=self._digest)
+        record = tx.session.scalar(same)
+        if record and record.request_digest != self._digest:
+            raise IdempotencyKeyReused("Idempotency-Key: was used before, with another body.")
+        return record
+
+    def _made_before(self, tx: Writing, record: ZoneBooking | None) -> Lease | None:
+        if record and record.lease_id:
+            tx.session.delete(record)
+            if not self._idempotency:
+                lease = tx.session.get_one(Lease, record.lease_id)
+                return lease if lease.deleted_at is None else None
+        return booked_before(tx, self._caller, self._idempotency)
+
+    def _record(self, tx: Writing, record: ZoneBooking | None) -> ZoneBooking:
+        if record and not record.lease_id:
+            record.unsettled = True
+        else:
+            self._offered.require_open(tx.now)
+            record = ZoneBooking(
+                zone_key=str(uuid4()),
+                zone_id=self._offered.terms["zone_id"],
+                project_id=self._caller.project_id,
+                user_id=self._caller.user_id,
+                idempotency_key=self._idempotency and self._idempotency.key,
+                request_digest=self._digest,
+                unsettled=False,
+                expires_at=tx.now + OFFER_SECONDS + _LATE_COMMIT_SECONDS,
+            )
+            tx.session.add(record)
+        record.calling_until = tx.now + math.ceil(self._seconds) + 1
+        # It is needed after the transaction, and perhaps after its row has gone.
+        tx.session.flush()
+        tx.session.expunge(record)
+        return record
+
+    def _note_failure(self, zone_key: str, error: RefusedByZone | ZoneUnavailable) -> None:
+        with self._context.database.write() as tx:
+            record = tx.session.get(ZoneBooking, zone_key)
+            if record and (record.unsettled or error.details.get("unsettled")):
+                record.unsettled, record.calling_until = True, 0
+                error.details["unsettled"] = True
+            elif record:
+                tx.session.delete(record)
+        if isinstance(error, ZoneUnavailable) and error.details["unsettled"]:
+            error.args = (
+                f"Zone {error.details['zone']!r} did not answer, and may have booked the lease."
+                " If so, it will be listed here. Repeating the request books no second one.",
+            )
+
+    def _child(self, tx: Reading) -> Child:
+        for child in children(tx, Zone.id == self._offered.terms["zone_id"]):
+            return child
+        raise InvalidInput("offer: its zone has been removed; ask for another")
+
+    def _call(self, child: Child, query: str, headers: Mapping[str, str]) -> View:
+        request = Request("POST", f"/leases{query}", self._body, {**self._headers, **headers})
+        return Question(self._context, child, request, self._seconds).answer(
+            lambda reply: lease_copy(reply.document["lease"], child.name, self._caller.project_id)
+        )
+
+    def _show(self, lease_id: str) -> View:
+        lease: View = get_lease(self._context, self._caller, lease_id)["lease"]
+        return lease

@@ -1,0 +1,57 @@
+"""Reading leases, with those that children hold brought up to date first."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import and_, select
+
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases import queries
+from blazarlite.services.leases.views import LOCAL, lease_view
+from blazarlite.services.zones.copies import UNFINISHED, Doubt, catch_up
+from blazarlite.store.models import Lease, ZoneBooking
+from blazarlite.store.queries import read_only_leases
+
+_MAY_HAVE_CHANGED = ("status", "ends_after")
+
+
+def get_lease(context: Context, caller: Caller, lease_id: str) -> View:
+    lease = queries.get_lease(context, caller, lease_id)
+    if lease["zone"] == LOCAL:
+        return {"lease": lease}
+    doubts = catch_up(context, caller, Lease.uuid == lease["id"])
+    return {"lease": queries.get_lease(context, caller, lease_id), **_unreachable(doubts)}
+
+
+def list_leases(context: Context, caller: Caller, query: Mapping[str, Any]) -> View:
+    unreachable = catch_up_for_list(context, caller, query)
+    return {"leases": queries.list_leases(context, caller, query), **unreachable}
+
+
+def catch_up_for_list(context: Context, caller: Caller, query: Mapping[str, Any]) -> View:
+    """A zone is asked only if it has an unfinished lease that the list might show."""
+    lasting = {name: value for name, value in query.items() if name not in _MAY_HAVE_CHANGED}
+    might_show = and_(UNFINISHED, *queries.conditions(caller, lasting, now=0))
+    return _unreachable(catch_up(context, caller, might_show))
+
+
+def look_up(context: Context, caller: Caller, bookings: Sequence[Mapping[str, str]]) -> list[View]:
+    """For a parent: the lease that each key booked, if any, and whether that is known for sure."""
+    keys = [each["idempotency_key"] for each in bookings]
+    booked = Lease.idempotency_key.in_(keys)
+    doubts = catch_up(context, caller, booked, ZoneBooking.idempotency_key.in_(keys))
+    unknown = {(each.project_id, each.idempotency_key) for each in doubts}
+    with context.database.read() as tx:
+        ids = select(Lease.id).where(booked, Lease.deleted_at.is_(None))
+        leases = {
+            (each.project_id, each.idempotency_key): lease_view(tx, each)
+            for each in read_only_leases(tx.session.connection(), ids)
+        }
+    asked = [(each["project_id"], each["idempotency_key"]) for each in bookings]
+    return [{"known": each not in unknown, "lease": leases.get(each)} for each in asked]
+
+
+def _unreachable(doubts: Sequence[Doubt]) -> View:
+    return {"unreachable": sorted({each.zone for each in doubts})} if doubts else {}

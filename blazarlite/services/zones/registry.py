@@ -1,0 +1,164 @@
+"""Registering child zones."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import ColumnElement, delete, func, select, update
+
+from blazarlite.dates import stamp_text
+from blazarlite.errors import (
+    InvalidInput,
+    NotFound,
+    RefusedByZone,
+    ZoneExists,
+    ZoneInUse,
+    ZoneUnavailable,
+)
+from blazarlite.receivers import split_url
+from blazarlite.senders.zone import Request
+from blazarlite.services import View
+from blazarlite.services.context import Context
+from blazarlite.services.leases.views import LOCAL
+from blazarlite.services.limits import MAX_ZONES, one_line
+from blazarlite.services.planning.seal import Seal
+from blazarlite.services.zones.children import Question, children
+from blazarlite.services.zones.copies import UNFINISHED, catch_up
+from blazarlite.store.models import Lease, Zone, ZoneBooking
+from blazarlite.store.transaction import Reading, Writing
+
+_REGISTERED = select(Zone).where(Zone.deleted_at.is_(None)).order_by(Zone.name)
+
+
+def add_zone(context: Context, fields: Mapping[str, Any]) -> View:
+    """The child is not called, as it may be down or not set up yet."""
+    with context.database.write() as tx:
+        if len(tx.session.scalars(_REGISTERED).all()) >= MAX_ZONES:
+            raise InvalidInput(f"A site has at most {MAX_ZONES} zones; group some under a child.")
+        _require_free(tx, fields["name"])
+        zone = Zone(id=str(uuid4()), name=fields["name"], weight=0, created_at=tx.now)
+        _apply(tx, zone, fields)
+        tx.session.add(zone)
+        return _view(zone)
+
+
+def update_zone(context: Context, reference: str, fields: Mapping[str, Any]) -> View:
+    with context.database.write() as tx:
+        zone = _find(tx, reference)
+        if fields.get("name", zone.name) != zone.name:
+            raise InvalidInput("name: cannot change, as leases carry it")
+        _apply(tx, zone, fields)
+        if not _open_count(tx, zone):
+            zone.site = None
+        return _view(zone)
+
+
+def remove_zone(context: Context, reference: str, force: bool) -> None:
+    """Forced, it forgets the zone's unfinished leases, which go on at the child."""
+    with context.database.read() as tx:
+        zone_id = _find(tx, reference).id
+    theirs = Lease.zone_id == zone_id
+    catch_up(context, None, theirs & UNFINISHED, ZoneBooking.zone_id == zone_id)
+    with context.database.write() as tx:
+        zone = _find(tx, zone_id)
+        if not force and (count := _open_count(tx, zone)):
+            raise ZoneInUse(
+                f"Zone {zone.name!r} has unfinished leases or unanswered bookings from here"
+                f" ({count}); delete them, or use force to leave them to the zone."
+            )
+        tx.session.execute(delete(ZoneBooking).where(ZoneBooking.zone_id == zone_id))
+        tx.session.execute(update(Lease).where(theirs, UNFINISHED).values(deleted_at=tx.now))
+        zone.sealed_token, zone.deleted_at = "", tx.now
+
+
+def list_zones(context: Context, check: bool) -> list[View]:
+    with context.database.read() as tx:
+        views = [_view(zone) for zone in tx.session.scalars(_REGISTERED)]
+    return _checked(context, views) if check else views
+
+
+def get_zone(context: Context, reference: str, check: bool) -> View:
+    with context.database.read() as tx:
+        view = _view(_find(tx, reference))
+    return _checked(context, [view])[0] if check else view
+
+
+def own_site(context: Context) -> str:
+    with context.database.read() as tx:
+        return Seal(tx).site
+
+
+def _checked(context: Context, views: list[View]) -> list[View]:
+    with context.database.read() as tx:
+        asked = children(tx, Zone.id.in_([each["id"] for each in views]))
+    site, seconds = own_site(context), context.settings.zones.deadline_seconds
+    questions = [Question(context, each, Request("GET", "/whoami"), seconds) for each in asked]
+    problems = {each.child.id: _problem(each, site) for each in questions}
+    return [each | {"problem": problems.get(each["id"])} for each in views]
+
+
+def _problem(question: Question, site: str) -> str | None:
+    try:
+        answering, _ = question.answer(lambda reply: (reply.site, reply.document["role"]))
+    except ZoneUnavailable as error:
+        return error.cause
+    except RefusedByZone as error:
+        return f"it answered {error.status}. {error}"
+    return "it is this site, or runs on a copy of its database" if answering == site else None
+
+
+def _require_free(tx: Reading, name: str) -> None:
+    if name.strip().lower() == LOCAL:
+        raise InvalidInput(f"name: {LOCAL!r} stands for this site; choose another")
+    if tx.session.scalar(_REGISTERED.where(Zone.name == name)):
+        raise ZoneExists(f"name: there is a zone {name!r} already")
+
+
+def _apply(tx: Writing, zone: Zone, fields: Mapping[str, Any]) -> None:
+    if "url" in fields:
+        url = _base_url(fields["url"])
+        # Or a change of address alone would send the token to whoever is there.
+        if url != zone.url and "token" not in fields:
+            raise InvalidInput("token: is required with a new url")
+        zone.url = url
+    if "token" in fields:
+        if not re.fullmatch("[!-~]+", token := fields["token"].strip()):
+            raise InvalidInput("token: must be an admin token of the child, which is plain ASCII")
+        zone.sealed_token = Seal(tx).hide(token)
+    if fields.get("weight") is not None:
+        zone.weight = fields["weight"]
+    zone.updated_at = tx.now
+
+
+def _base_url(given: str) -> str:
+    parts = split_url(given.strip(), "http", "https")
+    if parts is None or "@" in parts.netloc or "?" in given:
+        raise InvalidInput("url: must look like https://east.example.org:1234, with no user or ?")
+    return parts.geturl().rstrip("/").removesuffix("/v1")
+
+
+def _find(tx: Reading, reference: str) -> Zone:
+    for zone in tx.session.scalars(_REGISTERED):
+        if reference == zone.name or reference.lower() == zone.id:
+            return zone
+    raise NotFound(f"There is no zone {one_line(reference, longest=64)}.")
+
+
+def _open_count(tx: Reading, zone: Zone) -> int:
+    def count(*conditions: ColumnElement[bool]) -> int:
+        return tx.session.scalar(select(func.count()).where(*conditions)) or 0
+
+    unanswered = count(ZoneBooking.zone_id == zone.id, ZoneBooking.lease_id.is_(None))
+    return unanswered + count(Lease.zone_id == zone.id, UNFINISHED)
+
+
+def _view(zone: Zone) -> View:
+    return {
+        "id": zone.id,
+        "name": zone.name,
+        "url": zone.url,
+        "weight": zone.weight,
+        "created_at": stamp_text(zone.created_at),
+        "updated_at": stamp_text(zone.updated_at),
+    }

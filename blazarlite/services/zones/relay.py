@@ -1,0 +1,65 @@
+"""Passing a request about a lease on to the child that holds it."""
+
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from blazarlite.errors import InvalidStatus, RefusedByZone
+from blazarlite.senders.zone import Reply, Request
+from blazarlite.services import View
+from blazarlite.services.caller import Caller
+from blazarlite.services.context import Context
+from blazarlite.services.leases.queries import find_lease
+from blazarlite.services.leases.views import lease_view
+from blazarlite.services.zones.children import Question, acting_for, children, patience
+from blazarlite.services.zones.copies import store_copy
+from blazarlite.services.zones.replies import lease_copy
+from blazarlite.store.models import Lease, Zone
+
+
+def relay(context: Context, caller: Caller, lease_id: str, request: Request, dry_run: bool) -> View:
+    """The child's reply. The request's path is what follows the lease's id."""
+    with context.database.read() as tx:
+        lease = find_lease(tx, caller, lease_id)
+        uuid, project_id, zone = lease.uuid, lease.project_id, lease_view(tx, lease)["zone"]
+        child = next(iter(children(tx, Zone.id == lease.zone_id)), None)
+    is_deletion = request.method == "DELETE"
+    if child is None:
+        if not is_deletion:
+            raise InvalidStatus(
+                "The lease's zone has been removed; it can only be read or deleted.", zone=zone
+            )
+        _store(context, uuid, None)
+        return {}
+
+    def read(reply: Reply) -> View:
+        if request.method == "PUT":
+            copy = lease_copy(reply.document["lease"], child.name, project_id)
+            if copy["id"] != uuid:
+                raise ValueError("another lease")
+            return {"lease": copy}
+        if is_deletion != (reply.status == 204) or not (is_deletion or reply.document):
+            raise ValueError("not an answer to that")
+        return reply.document
+
+    # An admin here is one there too, and so passes `owner_only` and quotas as at home.
+    headers = {**request.headers, **({} if caller.is_admin else acting_for(caller))}
+    path = f"/leases/{uuid}{request.path}{'?dry_run=true' if dry_run else ''}"
+    zones = context.settings.zones
+    seconds = zones.deadline_seconds if request.method == "GET" else zones.request_seconds
+    request = replace(request, path=path, headers=headers)
+    try:
+        answer = Question(context, child, request, patience(caller, seconds)).answer(read)
+    except RefusedByZone as error:
+        # A deletion whose reply was lost has been carried out.
+        if not (is_deletion and error.status == 404):
+            raise
+        answer = {}
+    if request.method != "GET" and not dry_run:
+        _store(context, uuid, answer.get("lease"))
+    return answer
+
+
+def _store(context: Context, uuid: str, copy: View | None) -> None:
+    with context.database.write() as tx:
+        store_copy(tx, tx.session.scalars(select(Lease).where(Lease.uuid == uuid)).one(), copy)

@@ -1,0 +1,35 @@
+"""Reading a child's replies. What is stored or computed with is checked, the rest passed on."""
+
+from typing import Any, TypeVar
+from uuid import UUID
+
+from blazarlite.dates import parse_when
+from blazarlite.services import View
+from blazarlite.services.limits import text_problem
+from blazarlite.store.models import LeaseStatus
+
+Kind = TypeVar("Kind")
+
+
+def checked(value: Any, kind: type[Kind]) -> Kind:
+    if type(value) is not kind:
+        raise TypeError(f"not a {kind.__name__}")
+    return value
+
+
+def moment(text: Any) -> int:
+    return checked(parse_when(checked(text, str)).at, int)
+
+
+def lease_copy(lease: Any, zone: str, project_id: str) -> View:
+    """The child's lease as it is shown here."""
+    copy = {**checked(lease, dict), "zone": zone}
+    moment(copy["start_date"])
+    moment(copy["end_date"])
+    LeaseStatus(copy["status"])
+    checked(copy["reservations"], list)
+    if str(UUID(checked(copy["id"], str))) != copy["id"]:
+        raise ValueError("not an id")
+    if text_problem(checked(copy["name"], str)) or copy["project_id"] != project_id:
+        raise ValueError("not the project's lease")
+    return copy

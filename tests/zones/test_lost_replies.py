@@ -1,0 +1,176 @@
+"""Neither a second lease nor an orphan, whatever is lost between a parent and its child."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+
+import pytest
+
+from tests.servers import free_port
+from tests.sites import offers, take_first, try_take
+from tests.support import Killed, book, delete, instance, lease_url, no_room, ok, refused, try_book
+
+
+@pytest.fixture
+def offer(hub):
+    """There is room to book it eight times."""
+    return offers(hub.member, instance())["offers"][0]
+
+
+def unanswered(hub, line, fault, offer, **options):
+    line.fault = fault
+    response = try_take(hub.member, offer, **options)
+    line.fault = None
+    refused(response, 503, "may have booked", name="ZoneUnavailable")
+    assert response.json["unsettled"] is True
+
+
+def ids(site):
+    return [each["id"] for each in site.leases()]
+
+
+def held_back(line):
+    """A fault that hangs up, and a function that delivers that request later."""
+    kept = []
+
+    def fault(request):
+        request.environ["wsgi.input"] = BytesIO(request.get_data())
+        kept.append(request)
+        return line.hang_up(request)
+
+    return fault, lambda: line.deliver(kept[0]).status_code
+
+
+@pytest.mark.parametrize("key", ["k", None])
+@pytest.mark.parametrize("lost", ["request", "reply", "reply, and then found"])
+def test_a_repeat_books_no_second_lease(hub, east, offer, lost, key):
+    fault = east.line.hang_up if lost == "request" else east.line.lose_reply
+    unanswered(hub, east.line, fault, offer, key=key)
+    hub.box.restart()
+    if lost.endswith("found"):
+        hub.box.tick()
+        assert len(ids(hub)) == 1
+    lease = ok(try_take(hub.member, offer, key=key), 201)["lease"]
+    assert ids(hub) == ids(east) == [lease["id"]]
+    # Once answered, only a key makes the same request a repeat.
+    ok(try_take(hub.member, offer, key=key), 201)
+    assert len(ids(hub)) == len(ids(east)) == (1 if key else 2)
+
+
+def test_the_key_is_stored_before_the_child_is_called(hub, east, offer, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr("blazarlite.services.zones.booking.adopt", die)
+        try_take(hub.member, offer)
+    hub.box.restart()
+    assert (len(ids(hub)), len(ids(east))) == (0, 1)
+    hub.box.tick()
+    assert ids(hub) == ids(east)
+
+
+def test_a_request_that_arrives_late_is_found_or_else_refused(hub, east, offer):
+    (first, deliver_first), (second, deliver_second) = held_back(east.line), held_back(east.line)
+    unanswered(hub, east.line, first, offer, name="late")
+    unanswered(hub, east.line, second, offer, name="too-late")
+    hub.box.tick()
+    assert ids(hub) == ids(east) == []
+    assert deliver_first() == 201
+
+    for each in (hub, east):
+        each.box.advance(minutes=13)
+    # An outage, however long, settles nothing.
+    east.line.fault = east.line.hang_up
+    hub.box.tick()
+    east.line.fault = None
+    hub.box.tick()
+    assert deliver_second() == 400
+    assert ids(hub) == ids(east) and len(ids(hub)) == 1
+    east.line.requests.clear()
+    hub.box.tick()
+    assert east.line.requests == []
+
+
+def test_a_refusal_does_not_settle_an_earlier_call_at_any_level(site, east):
+    hub, region = site("hub", hosts=0), site("region", hosts=0)
+    hub.adopt(region)
+    region.adopt(east)
+    offer, (fault, deliver) = offers(hub.member)["offers"][0], held_back(east.line)
+    unanswered(hub, east.line, fault, offer, key="k")
+    blocker = book(east.admin, "now", "10:00")
+    no_room(try_take(hub.member, offer, key="k"))
+    delete(east.admin, blocker)
+    assert deliver() == 201
+    hub.box.tick()
+    assert ids(hub) == ids(region) == ids(east) and len(ids(hub)) == 1
+
+
+def test_a_child_that_was_not_reached_has_booked_nothing(hub, east, offer):
+    down = {"url": f"http://127.0.0.1:{free_port()}", "token": east.token}
+    ok(hub.admin.put("/v1/zones/east", json=down))
+    response = try_take(hub.member, offer, key="k")
+    refused(response, 503, "east")
+    assert response.json["unsettled"] is False
+    ok(hub.admin.delete("/v1/zones/east"), 204)
+
+
+def test_a_key_is_for_one_request_in_any_zone(site, east):
+    hub = site("hub")
+    hub.adopt(east)
+    offer = offers(hub.member, instance(), zone="east")["offers"][0]
+
+    def book_here(key):
+        body = {"name": "x", "start_date": "now", "duration_seconds": 60}
+        body["reservations"] = [instance()]
+        return hub.member.post("/v1/leases", json=body, headers={"Idempotency-Key": key})
+
+    ok(book_here("here"), 201)
+    refused(try_take(hub.member, offer, key="here"), 409, "another body")
+    lease = ok(try_take(hub.member, offer, key="there"), 201)["lease"]
+    refused(book_here("there"), 409, "another body")
+    hub.box.advance(minutes=11)
+    assert ok(try_take(hub.member, offer, key="there"), 201)["lease"] == lease
+
+    offer = offers(hub.member, instance(), zone="east")["offers"][0]
+    unanswered(hub, east.line, east.line.lose_reply, offer, key="open")
+    refused(try_take(hub.member, offer, "other", key="open"), 409, "another body")
+    ok(book_here("open"), 201)
+    hub.box.tick()
+    assert len(hub.leases("?zone=east")) == len(east.leases()) == 2
+
+
+@pytest.mark.parametrize(("key", "count"), [("k", 1), (None, 4)])
+def test_simultaneous_twins_are_one_booking_only_with_a_key(hub, east, offer, key, count):
+    with ThreadPoolExecutor() as pool:
+        replies = list(pool.map(lambda _: try_take(hub.member, offer, key=key), range(4)))
+    made = {ok(each, 201)["lease"]["id"] for each in replies}
+    assert made == set(ids(hub)) == set(ids(east)) and len(made) == count
+
+
+def test_a_lost_change_or_deletion_shows_at_the_next_look(hub, east):
+    first, second = take_first(hub.member), take_first(hub.member)
+    east.line.fault = east.line.lose_reply
+    refused(hub.member.put(lease_url(first), json={"name": "renamed"}), 503)
+    refused(hub.member.delete(lease_url(second)), 503)
+    east.line.fault = None
+    delete(hub.member, second)
+    assert [each["name"] for each in hub.leases()] == ["renamed"]
+
+
+def test_a_wrong_lease_from_a_child_is_not_taken_over(site, east):
+    hub = site("hub")
+    hub.adopt(east)
+    own = ok(try_book(hub.member, "10:00", "11:00"), 201)["lease"]
+    offer = offers(hub.member, zone="east")["offers"][0]
+    headers = {"X-Zone-Site": _site_of(east)}
+    fresh = own | {"id": "00000000-0000-4000-8000-000000000000"}
+    spoilt = [{"project_id": "q"}, {"id": "../x"}, {"name": "a\0"}, {"status": []}]
+    for lease in (own, None, *(fresh | each for each in spoilt)):
+        east.line.answer(json.dumps({"lease": lease}), 201, headers)
+        refused(try_take(hub.member, offer), 503)
+    assert hub.leases() == [own]
+
+
+def _site_of(site):
+    return site.admin.get("/v1/whoami", headers={"X-Zone-Seconds": "1"}).headers["X-Zone-Site"]

@@ -187,8 +187,9 @@ def _note_shared_cleaning(tx: Writing, reservation: Reservation, allocation: All
 
 def _hand_cleaning_back(tx: Writing, reservation: Reservation, successor: Allocation) -> None:
     """A move's target had left its cleaning to the allocation that was to take over from it."""
+    host_id, cleaning = successor.host_id, reservation.spec.cleaning_seconds
+    if not cleaning or successor.start_at <= reservation.lease.start_at:
+        return
     for each in reservation.allocations:
-        is_before = (each.host_id, each.held_until) == (successor.host_id, successor.start_at)
-        clean_at = min(each.end_at + reservation.spec.cleaning_seconds, successor.held_until)
-        if is_before and each.slots and each is not successor and clean_at > each.held_until:
-            set_window(tx, each, each.end_at, clean_at)
+        if each.host_id == host_id and each.slots and each.held_until == successor.start_at:
+            set_window(tx, each, each.end_at, min(each.end_at + cleaning, successor.held_until))

@@ -67,7 +67,7 @@ class BookingLookup(Input):
     bookings = Items(fields.Nested(BookingKey), 0, MAX_LOOKUPS, required=True)
 
 
-class Booking(Schema):
+class FoundBooking(Schema):
     known = fields.Boolean(
         required=True, metadata={"description": "False if a zone further down did not answer."}
     )
@@ -75,7 +75,7 @@ class Booking(Schema):
 
 
 class BookingsReply(Schema):
-    bookings = fields.List(fields.Nested(Booking), required=True)
+    bookings = fields.List(fields.Nested(FoundBooking), required=True)
 
 
 @routes.post("")

@@ -77,7 +77,8 @@ class Database:
         """Commits if the block ends without an exception, and otherwise changes nothing."""
         if self._snapshots.is_cold:
             self.warm_up()
-        with unavailable_on_faults(), self.queue_for_writing(), Session(self.engine) as session:
+        session = Session(self.engine, expire_on_commit=False)
+        with unavailable_on_faults(), self.queue_for_writing(), session:
             yield Writing(session, self._head(session, self._lock_head), self._snapshots)
             session.commit()
 

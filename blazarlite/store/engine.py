@@ -3,6 +3,7 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def file_lock(database: Path | None) -> Iterator[None]:
     with ExitStack() as stack:
         if database:
             try:
-                fcntl.flock(stack.enter_context(Path(f"{database}.lock").open("a")), fcntl.LOCK_EX)
+                fcntl.flock(stack.enter_context(FileIO(f"{database}.lock", "a")), fcntl.LOCK_EX)
             except OSError as error:
                 raise ServiceUnavailable(
                     f"The database {database} cannot be locked: {error.strerror}"

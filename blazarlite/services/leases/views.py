@@ -98,7 +98,8 @@ def _reservation_view(tx: Reading, lease: Lease, reservation: Reservation, share
 
 
 def _held_hosts(tx: Reading, lease: Lease, reservation: Reservation) -> list[View]:
-    spec, fleet, moment = reservation.spec, tx.fleet, max(tx.now, lease.start_at)
+    spec, fleet, now = reservation.spec, tx.fleet, tx.now
+    moment, has_started = max(now, lease.start_at), lease.start_at <= now
     bound = {
         each.host_id: each for each in reservation.bindings if each.state != BindingState.RELEASING
     }
@@ -108,7 +109,7 @@ def _held_hosts(tx: Reading, lease: Lease, reservation: Reservation) -> list[Vie
         if host_id in bound:
             host = bound_host_view(fleet, bound[host_id], slots, spec)
         else:
-            host = _host_view(fleet, host_id, slots, has_started=lease.start_at <= tx.now)
+            host = _host_view(fleet, host_id, slots, has_started)
         if reservation.staged:
             host |= _stage_view(lease, reservation, host_id, moment)
         hosts.append(host if standby is None else host | {"standby": standby[host_id]})

@@ -59,7 +59,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(f"{SUITES[suite]}: make test-{suite}"))
         chosen.append(item)
     config.hook.pytest_deselected(items=others)
-    items[:] = chosen
+    # By far the longest test. Begun late, it would keep one worker busy after the others end.
+    items[:] = sorted(chosen, key=lambda item: item.path.name != "test_state_machine.py")
 
 
 @pytest.hookimpl(wrapper=True)

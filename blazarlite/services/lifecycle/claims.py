@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import accumulate
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import Select, bindparam, func, select, update
 
 from blazarlite.errors import ServiceUnavailable
 from blazarlite.services.context import Context
@@ -27,10 +27,19 @@ CLAIM_SECONDS = 10
 BATCH_ALLOCATIONS = 2000
 _SET_ASIDE = "An internal error holds the lease up, and it is tried again; the log has the cause."
 
+_DUE = (
+    select(Lease.id)
+    .where(Lease.next_run_at <= bindparam("now"), Lease.claimed_until <= bindparam("now"))
+    .order_by(Lease.next_run_at, Lease.id)
+    .limit(bindparam("limit"))
+)
+_DUE_BUT_RETRIES = _DUE.where(~Lease.retrying)
+_ENDING = _DUE_BUT_RETRIES.where((Lease.end_at <= bindparam("now")) | Lease.deleted_at.is_not(None))
+
 
 def has_due_leases(context: Context, retries: bool) -> bool:
     with context.database.read() as tx:
-        return tx.session.scalar(select(Lease.id).where(*_due(tx, retries)).limit(1)) is not None
+        return bool(_ids(tx, _due(retries), limit=1))
 
 
 def record_and_claim(
@@ -85,8 +94,8 @@ def _one_by_one(context: Context, finished: Sequence[Job], limit: int, retries: 
     for lease_id in due:
         with _setting_aside_on_error(context, lease_id):
             with changing(context) as tx:
-                still_due = select(Lease.id).where(Lease.id == lease_id, *_due(tx, retries))
-                claimed = _claim_all(tx, context, tx.session.scalars(still_due).all())
+                still_due = _ids(tx, _due(retries).where(Lease.id == lease_id), limit=1)
+                claimed = _claim_all(tx, context, still_due)
             jobs += claimed
     return jobs
 
@@ -151,10 +160,7 @@ def _wake_waiting(tx: Writing) -> None:
 
 def _next_due(tx: Reading, limit: int, retries: bool) -> Sequence[int]:
     """Ends first, and in a batch of their own, so that they are under way before any start."""
-    due = select(Lease.id).where(*_due(tx, retries)).order_by(Lease.next_run_at, Lease.id)
-    ending = due.where(_is_over(tx), ~Lease.retrying)
-    scalars = tx.session.scalars
-    return scalars(ending.limit(limit)).all() or scalars(due.limit(limit)).all()
+    return _ids(tx, _ENDING, limit) or _ids(tx, _due(retries), limit)
 
 
 def _light_batch(tx: Reading, lease_ids: Sequence[int]) -> Sequence[int]:
@@ -208,10 +214,9 @@ def _claim(tx: Writing, occupancy: Occupancy, lease: Lease, in_cloud: bool) -> J
     )
 
 
-def _due(tx: Reading, retries: bool) -> list[ColumnElement[bool]]:
-    due = [Lease.next_run_at <= tx.now, Lease.claimed_until <= tx.now]
-    return due if retries else [*due, ~Lease.retrying]
+def _due(retries: bool) -> Select[int]:
+    return _DUE if retries else _DUE_BUT_RETRIES
 
 
-def _is_over(tx: Reading) -> ColumnElement[bool]:
-    return (Lease.end_at <= tx.now) | Lease.deleted_at.is_not(None)
+def _ids(tx: Reading, query: Select[int], limit: int) -> Sequence[int]:
+    return tx.session.connection().scalars(query, {"now": tx.now, "limit": limit}).all()

@@ -12,7 +12,8 @@ from blazarlite.services.context import Context
 from blazarlite.services.leases.views import LOCAL, lease_view
 from blazarlite.services.limits import one_line, text_problem
 from blazarlite.store.models import Allocation, Lease, Reservation, Zone
-from blazarlite.store.queries import is_live, read_only_leases
+from blazarlite.store.queries import is_live
+from blazarlite.store.read_only import read_only_leases
 from blazarlite.store.transaction import Reading
 
 _BY_UUID = select(Lease).where(Lease.uuid == bindparam("uuid"), Lease.deleted_at.is_(None))

@@ -15,7 +15,7 @@ from blazarlite.services.ledger.holding import standby_slots, wake
 from blazarlite.services.ledger.transaction import changing
 from blazarlite.services.lifecycle.preparing import doubt_preparation
 from blazarlite.store.models import BindingState, Lease, Reservation
-from blazarlite.store.queries import read_only_leases
+from blazarlite.store.read_only import read_only_leases
 from blazarlite.store.transaction import Reading
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,9 @@ from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.leases.dates import query_window
-from blazarlite.services.reports.held import allocations_within, plain_rows
+from blazarlite.services.reports.held import allocations_within
 from blazarlite.store.facts import hold
+from blazarlite.store.read_only import plain_rows
 from blazarlite.store.transaction import Reading
 
 
@@ -36,4 +37,5 @@ def list_availability(context: Context, caller: Caller, query: Mapping[str, Any]
 def _holds(tx: Reading, start: int, end: int) -> Holds:
     if start >= tx.now:
         return tx.usage.within(start, end)
-    return Holds.of([hold(row) for row in plain_rows(tx, allocations_within(start, end))])
+    rows = plain_rows(tx.session.connection(), allocations_within(start, end))
+    return Holds.of([hold(row) for row in rows])

@@ -15,9 +15,10 @@ from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.ledger.closures import closed_hosts
 from blazarlite.services.limits import MAX_CALENDAR_LEASES, MAX_CALENDAR_SPANS
-from blazarlite.services.reports.held import allocations_within, plain_rows
+from blazarlite.services.reports.held import allocations_within
 from blazarlite.store.models import Allocation, Kind, Lease, Maintenance, Reservation
 from blazarlite.store.queries import among
+from blazarlite.store.read_only import plain_rows
 from blazarlite.store.transaction import Reading
 
 # The rows of `allocations_within`, with `lease_id` and the `project_id` of a lease still there.
@@ -91,7 +92,7 @@ def _taken(tx: Reading, hosts: Sequence[HostFacts], start: int, end: int) -> dic
         .order_by(Allocation.start_at, Allocation.id)
     )
     taken = defaultdict(list)
-    for row in plain_rows(tx, query):
+    for row in plain_rows(tx.session.connection(), query):
         taken[row.host_id].append(row)
     return taken
 
@@ -123,7 +124,7 @@ def _leases(tx: Reading, ids: Collection[int]) -> dict[int, View]:
             "start_date": date_text(row.start_at),
             "end_date": date_text(row.end_at),
         }
-        for row in plain_rows(tx, query.where(among(Lease.id, ids)))
+        for row in plain_rows(tx.session.connection(), query.where(among(Lease.id, ids)))
     }
 
 

@@ -1,13 +1,11 @@
 """Reading allocations of any time, where the snapshot has forgotten the past."""
 
-from collections import namedtuple
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Select, and_, cast, select
+from sqlalchemy import ColumnElement, Select, and_, cast, select
 
 from blazarlite.store.models import Allocation
 from blazarlite.store.queries import SharedJson
-from blazarlite.store.transaction import Reading
 
 
 def held_within(start: int, end: int) -> ColumnElement[bool]:
@@ -24,10 +22,3 @@ def allocations_within(start: int, end: int) -> Select[Any]:
     columns = (each for each in Allocation.__table__.columns if each.key not in unread)
     size = cast(Allocation.size, SharedJson).label("size")
     return select(*columns, size).where(held_within(start, end))
-
-
-def plain_rows(tx: Reading, query: Executable) -> list[Any]:
-    """As named tuples, whose fields are many times quicker to read than a `Row`'s."""
-    result = tx.session.connection().execute(query)
-    row: Any = namedtuple("row", list(result.keys()))  # type: ignore[misc]
-    return list(map(row._make, result.all()))

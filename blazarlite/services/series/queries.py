@@ -14,7 +14,7 @@ from blazarlite.services.context import Context
 from blazarlite.services.leases.views import lease_view
 from blazarlite.services.limits import one_line, text_problem
 from blazarlite.store.models import Lease, LeaseSeries
-from blazarlite.store.queries import read_only_leases
+from blazarlite.store.read_only import read_only_leases
 from blazarlite.store.transaction import Reading
 
 

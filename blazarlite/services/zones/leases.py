@@ -12,7 +12,7 @@ from blazarlite.services.leases import queries
 from blazarlite.services.leases.views import LOCAL, lease_view
 from blazarlite.services.zones.copies import UNFINISHED, Doubt, catch_up
 from blazarlite.store.models import Lease, ZoneBooking
-from blazarlite.store.queries import read_only_leases
+from blazarlite.store.read_only import read_only_leases
 
 _MAY_HAVE_CHANGED = ("status", "ends_after")
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields, pre_load, validate
+from marshmallow import Schema, fields, post_load, pre_load, validate
 
 from blazarlite.api.fields import (
     Count,
@@ -232,12 +232,20 @@ class NewLease(LeaseFields):
     output_only = LeaseChange.output_only
 
     name = Text(required=True)
-    start_date = Start("A date, now or earliest. Required, unless there is an offer.")
+    start_date = Start(
+        "A date, now or earliest. Required, unless there is an offer.", allow_none=True
+    )
     not_before = Date("With earliest: the first start to consider.", allow_none=True)
     not_after = Date("With earliest: the latest end.", allow_none=True)
-    offer = Text("An offer's token, in place of dates and reservations.", longest=2**20)
+    offer = Text(
+        "An offer's token, in place of dates and reservations.", longest=2**20, allow_none=True
+    )
     end_date = Date(allow_none=True)
-    reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS)
+    reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS, allow_none=True)
+
+    @post_load
+    def _drop_nulls(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return {name: value for name, value in data.items() if value is not None}
 
 
 class _Status(Text):

@@ -15,11 +15,17 @@ from blazarlite.services.zones import offers
 routes = Blueprint("Planning", "/v1", "When and where there is room. Any role may ask.")
 
 
+class _OfferCount(Count):
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> int | None:
+        count = super()._deserialize(value)
+        return count and min(count, MAX_OFFERS)
+
+
 class OfferRequest(Input):
     duration_seconds = Count(least=1, required=True, allow_none=False)
     not_before = Date("Now unless given.", allow_none=True)
     not_after = Date("The latest end.", allow_none=True)
-    limit = Count(least=1, most=MAX_OFFERS, allow_none=False, load_default=3)
+    limit = _OfferCount(f"More counts as {MAX_OFFERS}.", least=1, allow_none=False, load_default=3)
     reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS, required=True)
     zone = Text("Ask only this one: local, or a child zone.", allow_none=True)
 

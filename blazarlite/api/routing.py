@@ -14,6 +14,7 @@ from webargs.flaskparser import FlaskParser
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from blazarlite.api.credentials import presented_token
+from blazarlite.api.fields import Date
 from blazarlite.api.parents import asking_parent
 from blazarlite.errors import Forbidden, InvalidInput
 from blazarlite.services.caller import Caller
@@ -88,6 +89,15 @@ def _identify_caller() -> None:
             raise Forbidden("X-Project-Id: a Keystone token acts only in the project of its scope.")
 
 
+def _refuse_unheeded_dry_run() -> None:
+    """Unknown parameters are ignored, but whoever sends this one counts on nothing being stored."""
+    is_asked = request.args.get("dry_run", "false").lower() != "false"
+    if is_asked and request.method not in ("GET", "HEAD", "OPTIONS"):
+        route = current_app.view_functions[str(request.endpoint)]
+        if "dry_run" not in getattr(route, "parameters", ()):
+            raise InvalidInput("dry_run: this route has none, so nothing was done")
+
+
 class _Parser(FlaskParser):
     def load_json(self, req: Request, schema: Schema) -> Any:
         """The body is JSON whatever its Content-Type says, as `curl -d` sets another."""
@@ -101,6 +111,14 @@ class _Parser(FlaskParser):
             raise InvalidInput("body: must be a JSON object")
         g.body = body
         return body
+
+    def load_querystring(self, req: Request, schema: Schema) -> Any:
+        """An empty date is absent. An empty filter is not, as it would then list everything."""
+        return {
+            name: value
+            for name, value in req.args.items()
+            if value or not isinstance(schema.fields.get(name), Date)
+        }
 
     def handle_error(self, error: ValidationError, *_: Any, **__: Any) -> NoReturn:
         # webargs files the messages under their location.
@@ -153,6 +171,7 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
     def __init__(self, name: str, url_prefix: str, description: str) -> None:
         super().__init__(name, __name__, url_prefix=url_prefix, description=description)
         self.before_request(_identify_caller)
+        self.before_request(_refuse_unheeded_dry_run)
 
     def body(self, schema: type[Schema], **options: Any) -> Callable[[Route], Route]:
         decorator: Callable[[Route], Route] = self.arguments(
@@ -161,4 +180,9 @@ class Blueprint(flask_smorest.Blueprint):  # type: ignore[misc]
         return decorator
 
     def query(self, schema: type[Schema]) -> Callable[[Route], Route]:
-        return self.body(schema, location="query")
+        def decorate(route: Route) -> Route:
+            parsing = self.body(schema, location="query")(route)
+            vars(parsing)["parameters"] = frozenset(schema().fields)
+            return parsing
+
+        return decorate

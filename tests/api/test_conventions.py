@@ -2,7 +2,19 @@
 
 import re
 
-from tests.support import add_host, at, book, everything, host_url, lease_body, ok, refused, whole
+from tests.support import (
+    add_host,
+    at,
+    book,
+    everything,
+    host_body,
+    host_url,
+    lease_body,
+    lease_url,
+    ok,
+    refused,
+    whole,
+)
 
 
 def test_the_version_document_is_open_to_all(box):
@@ -64,6 +76,28 @@ def test_null_stands_for_a_fields_default(admin):
     assert len(made("offers", body, 200, limit=None)["offers"]) == 3
     body = {"hosts": [host["id"]], "start_date": at("12:00"), "end_date": at("13:00")}
     assert made("maintenance", body, force=None, dry_run=None)["maintenance"]["force"] is False
+
+
+def test_a_dry_run_is_refused_where_there_is_none(admin):
+    host = add_host(admin)
+    lease = book(admin, "10:00", "11:00")
+    before = everything(admin)
+    for method, path, body in [
+        ("DELETE", lease_url(lease), None),
+        ("PUT", host_url(host), {"rack": "r1"}),
+        ("POST", "/v1/os-hosts", host_body("h2")),
+    ]:
+        for value in ("true", "1", ""):
+            refused(admin.open(f"{path}?dry_run={value}", method=method, json=body), 400, "dry_run")
+    assert everything(admin) == before
+    ok(admin.get("/v1/leases?dry_run=true"))
+    ok(admin.delete(f"{lease_url(lease)}?dry_run=False"), 204)
+
+
+def test_an_empty_date_in_a_query_is_absent(admin):
+    for path in ("/v1/availability", "/v1/usage", "/v1/calendar"):
+        assert ok(admin.get(f"{path}?start_date=&end_date=")) == ok(admin.get(path))
+    refused(admin.get("/v1/leases?name="), 400, "name")
 
 
 def test_the_openapi_document_has_one_type_for_a_hosts_id_and_no_unused_schema(admin):

@@ -165,14 +165,31 @@ def test_availability_is_free_capacity_over_time(box, admin, member, stranger):
     assert spans('["exists", "$rack"]') == [("09:00:00", "13:00:00", 0, 0, 0)]
 
 
+def test_offers_are_fewer_than_asked_for_rather_than_refused(member):
+    def offers(**fields):
+        return ok(member.post("/v1/offers", json=AN_HOUR | fields))["offers"]
+
+    assert len(offers(limit=1000)) == 20
+    assert offers(not_after=at("09:59:59")) == []
+    refused(try_earliest(member, not_after=at("09:59:59")), 400, "not_after")
+
+
+def test_the_other_ways_to_start_may_be_null(member):
+    [offer] = ok(member.post("/v1/offers", json=AN_HOUR | {"limit": 1}))["offers"]
+    body = {"name": "train", "offer": offer["token"], "start_date": None, "reservations": None}
+    ok(member.post("/v1/leases", json=body), 201)
+    ok(try_earliest(member, offer=None), 201)
+    refused(member.post("/v1/leases", json=body | {"offer": None}), 400, "start_date: is required")
+
+
 def test_bad_input_is_named(member):
     shared = {
         "duration_seconds": [None, 0, 1.5, 2**40],
         "not_before": ["soon", "9999-01-01 00:00"],
-        "not_after": ["soon", at("09:59:59")],
+        "not_after": ["soon", at("09:00")],
         "reservations": [None, [], [instance(vcpus=0)]],
     }
-    for name, values in (shared | {"limit": [0, 21], "start_date": ["now"]}).items():
+    for name, values in (shared | {"limit": [0, -1], "start_date": ["now"]}).items():
         for value in values:
             refused(member.post("/v1/offers", json=AN_HOUR | {name: value}), 400, name)
     for name, values in (shared | {"end_date": [at("12:00")]}).items():

@@ -47,7 +47,8 @@ def start_range(fields: Mapping[str, Any], now: int) -> tuple[int, int]:
     booking_time(When(not_before), "not_before", now)
     booking_time(When(not_before + duration), "duration_seconds: the end", now)
     not_after = (fields.get("not_after") or When(horizon)).resolve(now)
-    if not_after < not_before + duration:
+    # A range that is merely too short has no offers, but cannot be booked.
+    if not_after < not_before + (duration if fields.get("start_date") == EARLIEST else 1):
         raise InvalidInput("not_after: leaves less than duration_seconds after not_before or now")
     return not_before, min(not_after, horizon) - duration
 

@@ -180,7 +180,7 @@ class HealingReply(HostReply):
     affected = fields.List(fields.Nested(Affected), required=True)
 
 
-class Booking(Schema):
+class AllocationEntry(Schema):
     """Another project's has null ids."""
 
     id = fields.String(required=True, allow_none=True)
@@ -192,7 +192,7 @@ class Booking(Schema):
 
 class Allocation(Schema):
     resource_id = fields.String(required=True)
-    reservations = fields.List(fields.Nested(Booking), required=True)
+    reservations = fields.List(fields.Nested(AllocationEntry), required=True)
 
 
 class AllocationReply(Schema):

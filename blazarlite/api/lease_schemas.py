@@ -257,16 +257,19 @@ class DryRun(Input):
     dry_run = Flag("Answer as the real call would, and store nothing.", load_default=False)
 
 
-class LeaseQuery(Input):
-    status = _Status(validate=validate.OneOf([each.value for each in LeaseStatus]))
+class ListQuery(Input):
     name = Text()
-    name_contains = Text("Part of the name. The case of ASCII letters does not matter.")
     project_id = Text()
     user_id = Text()
+    limit = Count("The most to list; all unless given.", least=1)
+    marker = Text("The last id of the page before.")
+
+
+class LeaseQuery(ListQuery):
+    status = _Status(validate=validate.OneOf([each.value for each in LeaseStatus]))
+    name_contains = Text("Part of the name. The case of ASCII letters does not matter.")
     series_id = Text()
     zone = Text("local, or a child zone's name.")
     host_id = Count("Only leases that hold this host, now or later.", least=1)
     ends_after = Date("Only leases that end later than this, such as now.")
     newest_first = Flag("List the latest booked first.")
-    limit = Count("The most to list; all unless given.", least=1)
-    marker = Text("The id of the last lease of the page before.")

@@ -113,7 +113,7 @@ class _Parser(FlaskParser):
         return body
 
     def load_querystring(self, req: Request, schema: Schema) -> Any:
-        """An empty date is absent. An empty filter is not, as it would then list everything."""
+        """An empty date is absent. An empty name is not, as a list would then show everything."""
         return {
             name: value
             for name, value in req.args.items()

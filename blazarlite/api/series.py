@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response
 
 from blazarlite.api import series_schemas as schemas
-from blazarlite.api.lease_schemas import DryRun
+from blazarlite.api.lease_schemas import DryRun, ListQuery
 from blazarlite.api.leases import IDEMPOTENCY_KEY, idempotency
 from blazarlite.api.routing import Blueprint, caller, context, for_writers, reply
 from blazarlite.services.series import booking, queries
@@ -14,7 +14,7 @@ routes = Blueprint("Series", "/v1/series", "Leases that repeat.")
 
 
 @routes.get("")
-@routes.query(schemas.SeriesQuery)
+@routes.query(ListQuery)
 @routes.response(200, schemas.SeriesListReply)
 def list_series(query: dict[str, Any]) -> Response:
     """List series

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from marshmallow import Schema, ValidationError, fields, validate
 
 from blazarlite.api.errors import Occurrence
-from blazarlite.api.fields import Count, Date, Input, Items, Text
+from blazarlite.api.fields import Date, Items, Text
 from blazarlite.api.lease_schemas import Lease, LeaseFields, NewLease, NewReservation
 from blazarlite.services.limits import MAX_OCCURRENCES, MAX_RESERVATIONS, MAX_RULE_TEXT
 from blazarlite.services.series.booking import OnConflict
@@ -84,11 +84,3 @@ class NewSeries(LeaseFields):
         validate=_ON_CONFLICT,
         load_default=OnConflict.REFUSE.value,
     )
-
-
-class SeriesQuery(Input):
-    name = Text()
-    project_id = Text()
-    user_id = Text()
-    limit = Count("The most to list; all unless given.", least=1)
-    marker = Text("The id of the last series of the page before.")

@@ -100,10 +100,12 @@ def test_an_empty_date_in_a_query_is_absent(admin):
     refused(admin.get("/v1/leases?name="), 400, "name")
 
 
-def test_the_openapi_document_has_one_type_for_a_hosts_id_and_no_unused_schema(admin):
+def test_the_openapi_document_has_one_type_for_a_hosts_id_and_no_stray_schema(admin):
     answer = admin.get("/openapi.json")
     schemas = answer.json["components"]["schemas"]
     assert [name for name in schemas if f'/schemas/{name}"' not in answer.text] == []
+    # The second of two classes with one name gets a number.
+    assert [name for name in schemas if name[-1].isdigit()] == []
     ids = [
         schemas["Host"]["properties"]["id"],
         schemas["NewMove"]["properties"]["to_host"],

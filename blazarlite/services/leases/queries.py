@@ -5,12 +5,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, select
 
-from blazarlite.errors import Forbidden, InvalidInput, NotFound
+from blazarlite.errors import Forbidden, NotFound
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.leases.views import LOCAL, lease_view
 from blazarlite.services.limits import one_line, text_problem
+from blazarlite.services.listing import listable, marker_position
 from blazarlite.store.models import Allocation, Lease, Reservation, Zone
 from blazarlite.store.queries import is_live
 from blazarlite.store.read_only import read_only_leases
@@ -66,19 +67,18 @@ def listed_leases(tx: Reading, caller: Caller, query: Mapping[str, Any]) -> Iter
     order = Lease.id.desc() if newest_first else Lease.id.asc()
     chosen = select(Lease.id).where(*conditions(caller, query, tx.now)).order_by(order)
     if "marker" in query:
-        marked = _position(tx, caller, query["marker"])
-        chosen = chosen.where(Lease.id < marked if newest_first else Lease.id > marked)
+        marked = select(Lease.id, Lease.project_id).where(Lease.uuid == query["marker"].lower())
+        last = marker_position(tx, caller, marked, "lease")
+        chosen = chosen.where(Lease.id < last if newest_first else Lease.id > last)
     leases = read_only_leases(tx.session.connection(), chosen.limit(query.get("limit")))
     return reversed(list(leases)) if newest_first else leases
 
 
 def conditions(caller: Caller, query: Mapping[str, Any], now: int) -> Iterator[ColumnElement[bool]]:
     """What a lease must meet to be listed, on any page."""
-    yield Lease.deleted_at.is_(None)
-    if not caller.is_admin:
-        yield Lease.project_id == caller.project_id
-    for name in query.keys() & {"status", "name", "project_id", "user_id"}:
-        yield getattr(Lease, name) == query[name]
+    yield from listable(Lease, caller, query)
+    if "status" in query:
+        yield Lease.status == query["status"]
     if "name_contains" in query:
         yield Lease.name.icontains(query["name_contains"], autoescape=True)
     if "series_id" in query:
@@ -92,12 +92,3 @@ def conditions(caller: Caller, query: Mapping[str, Any], now: int) -> Iterator[C
         yield Lease.zone_id.is_(None)
     elif "zone" in query:
         yield Lease.zone_id.in_(select(Zone.id).where(Zone.name == query["zone"]))
-
-
-def _position(tx: Reading, caller: Caller, marker: str) -> int:
-    """A lease that was deleted after its page was read still marks the place."""
-    marked = select(Lease.id, Lease.project_id).where(Lease.uuid == marker.lower())
-    found = tx.session.execute(marked).first()
-    if found is None or not caller.sees(found.project_id):
-        raise InvalidInput("marker: must be the id of a lease in the list")
-    return int(found.id)

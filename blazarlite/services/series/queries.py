@@ -7,12 +7,13 @@ from typing import Any
 from sqlalchemy import Select, select
 
 from blazarlite.dates import date_text, stamp_text
-from blazarlite.errors import Forbidden, InvalidInput, NotFound
+from blazarlite.errors import Forbidden, NotFound
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.leases.views import lease_view
 from blazarlite.services.limits import one_line, text_problem
+from blazarlite.services.listing import listable, marker_position
 from blazarlite.store.models import Lease, LeaseSeries
 from blazarlite.store.read_only import read_only_leases
 from blazarlite.store.transaction import Reading
@@ -35,17 +36,13 @@ def get_series(context: Context, caller: Caller, series_id: str) -> View:
 
 def list_series(context: Context, caller: Caller, query: Mapping[str, Any]) -> list[View]:
     """Oldest first, in a fixed number of queries."""
-    chosen = select(LeaseSeries).where(LeaseSeries.deleted_at.is_(None))
-    if not caller.is_admin:
-        chosen = chosen.where(LeaseSeries.project_id == caller.project_id)
-    for name in query.keys() & {"name", "project_id", "user_id"}:
-        chosen = chosen.where(getattr(LeaseSeries, name) == query[name])
+    chosen = select(LeaseSeries).where(*listable(LeaseSeries, caller, query))
     with context.database.read() as tx:
         if "marker" in query:
-            marked = tx.session.get(LeaseSeries, query["marker"].lower())
-            if marked is None or not caller.sees(marked.project_id):
-                raise InvalidInput("marker: must be the id of a series in the list")
-            chosen = chosen.where(LeaseSeries.revision > marked.revision)
+            marked = select(LeaseSeries.revision, LeaseSeries.project_id)
+            marked = marked.where(LeaseSeries.id == query["marker"].lower())
+            last = marker_position(tx, caller, marked, "series")
+            chosen = chosen.where(LeaseSeries.revision > last)
         return _views(tx, chosen.order_by(LeaseSeries.revision).limit(query.get("limit")))
 
 

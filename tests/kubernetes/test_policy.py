@@ -35,6 +35,9 @@ ADMITTED = {
     "an init container as large as the slot": instance(
         main(), initContainers=[box("i", "2", "1Gi")]
     ),
+    "a sidecar that starts after such an init container": instance(
+        main(), initContainers=[box("i", "2", "1Gi"), box("s", restartPolicy="Always")]
+    ),
     "on whole hosts": pod("p", WHOLE),
     "filler": filler(),
     "ordinary": pod(tolerations=[{"key": "other", "operator": "Exists"}]),
@@ -46,6 +49,7 @@ DENIED = {
         instance(main(), box("b", "1100m")),
         instance(main(), initContainers=[box("i", "3")]),
         instance(main(), initContainers=[box("i", "2", restartPolicy="Always")]),
+        instance(main(), initContainers=[box("s", restartPolicy="Always"), box("i", "2")]),
         instance(main({SLOT: "2"})),
         instance(main({"example.org/fpga": "1"})),
         instance(main({"ephemeral-storage": "1Gi"})),

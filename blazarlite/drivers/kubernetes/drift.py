@@ -38,10 +38,8 @@ class Survey:
 
     def _is_sound(self, holding: Holding, gpu_resource: str) -> bool:
         """A node that is gone is for the health polls."""
-        grant, own = (
-            self._grants.get((holding.id, holding.project_id)),
-            {*holding.slots, *holding.releasing},
-        )
+        grant = self._grants.get((holding.id, holding.project_id))
+        own = {*holding.slots, *holding.releasing}
         if holding.slots and grant != names.grant_of(holding.size, gpu_resource):
             return False
         if (grant and not own) or (self._pods_on[holding.id] & self._nodes.keys()) - own:

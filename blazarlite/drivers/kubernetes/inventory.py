@@ -44,20 +44,19 @@ def _as_host(node: Json, taken: Amounts, gpu_resource: str) -> FoundHost:
     details: dict[str, str | int] = {"hypervisor_type": "kubernetes"}
     if zone := labels.get("topology.kubernetes.io/zone"):
         details["availability_zone"] = zone
+    addresses = [each for each in status.get("addresses", ()) if each["type"] in _ADDRESS_NAMES]
     return FoundHost(
         name=node["metadata"]["name"],
         size=size,
         details=details,
         properties={key: value for key, value in labels.items() if not key.startswith(OWN_LABELS)},
-        addresses={
-            f"{_ADDRESS_NAMES[each['type']]}-ipv{6 if ':' in each['address'] else 4}": each[
-                "address"
-            ]
-            for each in reversed(status.get("addresses", []))
-            if each["type"] in _ADDRESS_NAMES
-        },
+        addresses={_address_name(each): each["address"] for each in reversed(addresses)},
         cordoned=bool(node.get("spec", {}).get("unschedulable")),
     )
+
+
+def _address_name(address: Json) -> str:
+    return f"{_ADDRESS_NAMES[address['type']]}-ipv{6 if ':' in address['address'] else 4}"
 
 
 def _taken_by_daemons(pods: Iterable[Json]) -> defaultdict[str, Amounts]:
@@ -76,15 +75,18 @@ def _taken_by_daemons(pods: Iterable[Json]) -> defaultdict[str, Amounts]:
 
 
 def _requests(spec: Json) -> Amounts:
-    """As the scheduler counts: init containers run one by one, but sidecars beside all the rest."""
+    """As the scheduler counts: init containers run one by one, beside the sidecars before them."""
 
     def of(holder: Json) -> Amounts:
         return _amounts(holder.get("resources", {}).get("requests", {}))
 
-    initial = spec.get("initContainers", [])
-    sidecars = [of(each) for each in initial if each.get("restartPolicy") == "Always"]
-    steps = [of(each) for each in initial if each.get("restartPolicy") != "Always"]
-    containers = _sum(*sidecars, _most(_sum(*map(of, spec["containers"])), *steps))
+    sidecars: Amounts = {}
+    steps = []
+    for each in spec.get("initContainers", ()):
+        steps.append(_sum(sidecars, of(each)))
+        if each.get("restartPolicy") == "Always":
+            sidecars = steps[-1]
+    containers = _most(_sum(sidecars, *map(of, spec["containers"])), *steps)
     return _sum(containers | of(spec), _amounts(spec.get("overhead", {})))
 
 

@@ -93,12 +93,15 @@ spec:
       expression: object.spec.containers + variables.initial
     - name: sidecars
       expression: variables.initial.filter(c, c.?restartPolicy.orValue('') == 'Always')
+    - name: order
+      expression: variables.initial.map(c, string(c.name))
     # The containers that run at one time, at each step of the pod's life.
     - name: steps
       expression: >-
         [object.spec.containers + variables.sidecars]
         + variables.initial.filter(c, c.?restartPolicy.orValue('') != 'Always')
-            .map(c, [c] + variables.sidecars)
+            .map(c, [c] + variables.sidecars.filter(s,
+              variables.order.indexOf(string(s.name)) < variables.order.indexOf(string(c.name))))
   validations:
     - message: A pod keeps the label blazarlite.io/reservation that it was created with.
       expression: >-

@@ -28,6 +28,9 @@ class OldHost(Nova):
         where = {"OS-EXT-SRV-ATTR:hypervisor_hostname": self.hosts[server_id]}
         return {"server": {"id": server_id, "tenant_id": "lab", **where}}
 
+    def aggregates(self):
+        return []
+
     def release(self, kind, slots):
         placement = SimpleNamespace(
             provider=str,

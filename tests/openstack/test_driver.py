@@ -36,6 +36,13 @@ def finds_no_host(server):
     return server.status == "ERROR" and "No valid host" in server.fault["message"]
 
 
+def finds_drift(site):
+    site.wait_for_passes(1)  # One that overlapped the last change may have seen it half made.
+    found = site.drift_reports()
+    site.wait_for_passes(2)
+    return site.drift_reports() > found
+
+
 def test_an_instance_lease_through_the_openstack_commands(cloud, site):
     def command(who, *words):
         printed = cloud.openstack(who, "reservation", *words, "-f", "json").stdout
@@ -164,6 +171,47 @@ def test_a_whole_host_is_one_projects_and_is_saved_before_the_end(cloud, site):
     assert elsewhere.id in site.servers() and server.id not in site.servers()
     assert sorted(site.aggregates()["freepool"]["hosts"]) == FLEET
     assert finds_no_host(cloud.boot("member"))
+
+
+def test_a_whole_host_is_healed_onto_one_with_a_zone_of_its_own(cloud, site):
+    lease = site.start({"resource_type": "physical:host"})
+    assert hosts_of(lease) == {"compute-1": 1}
+    zone = site.nova.create_aggregate(name="east", availability_zone="east")
+    site.nova.add_host_to_aggregate(zone, "compute-2")
+    first = site.host("compute-1")["id"]
+    site.call("admin", "POST", f"/os-hosts/{first}/fail")
+    try:
+        lease = site.wait_until(
+            lease,
+            lambda shown: (
+                shown["status_reason"] or "compute-2" not in site.aggregates()["freepool"]["hosts"]
+            ),
+        )
+        assert (hosts_of(lease), lease["status_reason"]) == ({"compute-2": 1}, None)
+        assert finds_no_host(cloud.boot("stranger", availability_zone="east"))
+        server = cloud.boot("member", availability_zone="east")
+        assert where(site, server) == "compute-2"
+        assert not finds_drift(site)
+        site.end(lease)
+        assert server.id not in site.servers()
+        assert site.aggregates().keys() == {"freepool", "east"}
+    finally:
+        site.call("admin", "POST", f"/os-hosts/{first}/recover")
+        site.nova.remove_host_from_aggregate(zone, "compute-2")
+        site.nova.delete_aggregate(zone)
+
+
+def test_the_end_finds_a_shelved_server_of_a_flavor_that_was_remade(cloud, site):
+    lease = site.start(slots())
+    server = cloud.boot("member", reserved(lease))
+    site.nova.shelve_server(server.id)
+    site.wait("shelving", lambda: site.nova.get_server(server.id).status == "SHELVED_OFFLOADED")
+    site.nova.delete_flavor(reserved(lease))
+    site.wait("the flavor", lambda: "flavors" in site.leftovers())
+    site.end(lease)
+    left = site.leftovers()
+    site.nova.delete_server(server.id)
+    assert left == {}
 
 
 def test_a_flavors_sizes_and_traits_are_booked(cloud, site):
@@ -304,12 +352,10 @@ def test_drift_is_repaired(cloud, site):
 
 def test_a_sound_cloud_shows_no_drift_and_a_standby_opens_only_when_needed(site):
     lease = site.start(slots(affinity=False, standby=1), {"resource_type": "physical:host"})
-    site.book(slots(), start=in_an_hour())
+    pending = site.book(slots(), start=in_an_hour())
     [working] = site.inventories()
-    site.wait("the flavors", lambda: len(site.leftovers()["flavors"]) == 2)
-    found = site.drift_reports()
-    site.wait_for_passes(2)
-    assert site.drift_reports() == found
+    site.wait_until(pending, lambda shown: shown["reservations"][0]["aggregate_id"])
+    assert not finds_drift(site)
 
     [spare] = hosts_of(lease).keys() - {working}
     site.call("admin", "POST", f"/os-hosts/{site.host(working)['id']}/fail")

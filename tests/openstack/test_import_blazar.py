@@ -8,7 +8,7 @@ import pytest
 
 from blazarlite.errors import ServiceUnavailable
 from blazarlite.services.blazar_import.connection import snapshot
-from tests.blazar_source import Blazar, a_site_moves, carry, hosts, slots
+from tests.blazar_source import Blazar, a_site_moves, carry, hosts, slots, small_schema
 from tests.support import held, show, status
 
 pytestmark = pytest.mark.openstack
@@ -134,3 +134,59 @@ def test_a_running_server_survives_the_move(cloud, sandbox, migrated, started_by
     assert nova.get(f"/flavors/{uuid}").status_code == 404
     assert uuid not in [each.name for each in nova.aggregates()]
     assert resource_class not in [each.name for each in placement.resource_classes()]
+
+
+@pytest.fixture
+def leased_whole_by_blazar(cloud):
+    """Blazar's aggregate for an active whole-host reservation, and a server in its zone."""
+    admin, uuid = cloud.connect("admin"), str(uuid4())
+    nova, placement = admin.compute, admin.placement
+    compute, name = list(cloud.computes.items())[-1]
+    pool = nova.create_aggregate(name=f"freepool-{uuid}")
+    aggregate = nova.create_aggregate(name=uuid, availability_zone=f"blazar_{uuid}")
+    owner = {"blazar:owner": cloud.connect("member").current_project_id}
+    nova.set_aggregate_metadata(aggregate, owner)
+    nova.add_host_to_aggregate(aggregate, compute)
+    server = cloud.boot("member", availability_zone=f"blazar_{uuid}")
+
+    yield aggregate, pool, server
+
+    cloud.delete_server(server)
+    for each in (each for each in nova.aggregates() if each.id in (pool.id, aggregate.id)):
+        for host in each.hosts:
+            nova.remove_host_from_aggregate(each, host)
+        nova.delete_aggregate(each)
+    for child in placement.resource_providers(name=f"blazar_{name}"):
+        placement.delete_resource_provider(child.id)
+
+
+@pytest.mark.parametrize("state", ["ACTIVE", "TERMINATING"])
+def test_a_whole_host_is_taken_over_and_given_back(
+    cloud, sandbox, tmp_path, leased_whole_by_blazar, state
+):
+    aggregate, pool, server = leased_whole_by_blazar
+    nova, now = cloud.connect("admin").compute, datetime.now(UTC)
+    compute, name = list(cloud.computes.items())[-1]
+    start, end = (f"{now + timedelta(hours=hours):%F %T}" for hours in (-1, 1))
+    blazar = Blazar(small_schema(tmp_path / "blazar.db"))
+    blazar.host(4, hypervisor_hostname=name, service_name=compute, vcpus=4)
+    # Blazar deletes a reservation's allocations before it turns to the servers.
+    kept = [4] if state == "ACTIVE" else []
+    reservation = hosts(*kept, id=aggregate.name, count_range="1-1", aggregate_id=aggregate.id)
+    lease = blazar.lease(start, end, reservation, status=state, project_id=server.project_id)
+    driver = {"name": "openstack", "openstack": {"cloud": "service", "freepool": pool.name}}
+    box = sandbox(now=now, settings={"driver": driver})
+    assert carry(box, blazar)["complete"]
+
+    box.tick()
+    if state == "ACTIVE":
+        assert nova.get_server(server.id).status == "ACTIVE"
+        assert nova.get_aggregate(aggregate.id).metadata["filter_tenant_id"] == server.project_id
+        assert nova.get_aggregate(pool.id).hosts == []
+        box.advance(hours=1)
+        box.tick()
+    shown = show(box.client(), lease)
+    assert (shown["status"], shown["status_reason"]) == ("TERMINATED", None)
+    assert nova.get(f"/servers/{server.id}").status_code == 404
+    assert aggregate.name not in [each.name for each in nova.aggregates()]
+    assert nova.get_aggregate(pool.id).hosts == [compute]

@@ -7,7 +7,7 @@ from blazarlite.drivers.cloud import Holding
 from blazarlite.drivers.openstack.flavors import NAME_PREFIX, is_as_wanted, wanted_flavor
 from blazarlite.drivers.openstack.instances import metadata_of
 from blazarlite.drivers.openstack.placement import CHILD_PREFIX, CLASS_PREFIX, reservation_of
-from blazarlite.drivers.openstack.site import Site, is_reservations
+from blazarlite.drivers.openstack.site import UNZONED, Site, is_reservations
 
 
 class Survey:
@@ -26,14 +26,14 @@ class Survey:
         self._slots: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
         for name, provider in placement.providers().items():
             if name.startswith(CHILD_PREFIX):
+                host = name.removeprefix(CHILD_PREFIX)
                 for resource_class, each in placement.part(provider, "inventories").items():
                     counts = (int(each["total"] * each["allocation_ratio"]), each["reserved"])
-                    self._slots[reservation_of(resource_class)][name.removeprefix(CHILD_PREFIX)] = (
-                        counts
-                    )
+                    self._slots[reservation_of(resource_class)][host] = counts
 
     def drifted(self, holdings: Sequence[Holding]) -> set[str]:
-        traces = {*self._aggregates, *self._flavors, *self._classes}
+        traces = {name.removesuffix(UNZONED) for name in self._aggregates}
+        traces |= {*self._flavors, *self._classes}
         expected = {each.id for each in holdings}
         return traces - expected | {each.id for each in holdings if not self._is_sound(each)}
 
@@ -41,7 +41,12 @@ class Survey:
         aggregate = self._aggregates.get(holding.id)
         if not aggregate or not metadata_of(holding).items() <= aggregate["metadata"].items():
             return False
-        members = set(aggregate["hosts"]) - set(map(self._site.compute_of, holding.releasing))
+        members = set(aggregate["hosts"])
+        # Without its metadata the second one holds no host for the project.
+        unzoned = self._aggregates.get(holding.id + UNZONED)
+        if unzoned and metadata_of(holding).items() <= unzoned["metadata"].items():
+            members.update(unzoned["hosts"])
+        members -= set(map(self._site.compute_of, holding.releasing))
         if members != set(filter(None, map(self._site.compute_of, holding.slots))):
             return False
         return (self._has_hosts if holding.whole else self._has_slots)(holding)
@@ -55,10 +60,8 @@ class Survey:
         )
 
     def _has_slots(self, holding: Holding) -> bool:
-        flavor, wanted = (
-            self._flavors.get(holding.id),
-            wanted_flavor(holding, self._site.settings.gpu_class),
-        )
+        flavor = self._flavors.get(holding.id)
+        wanted = wanted_flavor(holding, self._site.settings.gpu_class)
         if not (flavor and is_as_wanted(flavor, wanted) and holding.id in self._classes):
             return False
         there = {k: v for k, v in self._slots[holding.id].items() if k not in holding.releasing}

@@ -13,7 +13,6 @@ from openstack.exceptions import SDKException
 from blazarlite.config import DriverSettings
 from blazarlite.drivers.calls import REQUESTS_AT_ONCE, Call
 from blazarlite.drivers.cloud import Cloud, FoundHost, Holding, Prepared
-from blazarlite.drivers.openstack.api import Json
 from blazarlite.drivers.openstack.drift import Survey
 from blazarlite.drivers.openstack.flavors import NAME_PREFIX
 from blazarlite.drivers.openstack.instances import Instances
@@ -32,10 +31,8 @@ _HOSTS_PER_TIMEOUT = 50
 class OpenStackDriver(Cloud):
     def __init__(self, settings: DriverSettings) -> None:
         self._settings, self._remembered = settings, Remembered()
-        self._requests, self._early_turns = (
-            Semaphore(REQUESTS_AT_ONCE),
-            Semaphore(_PREPARATIONS_AT_ONCE),
-        )
+        self._requests = Semaphore(REQUESTS_AT_ONCE)
+        self._early_turns = Semaphore(_PREPARATIONS_AT_ONCE)
         try:
             # It reads clouds.yaml, and sends nothing yet: the cloud may be away at our start.
             self._connection = openstack.connect(
@@ -93,8 +90,7 @@ class OpenStackDriver(Cloud):
         is_early = change.lease["status"] == "PENDING"
         with site.call.turn(self._early_turns) if is_early else nullcontext():
             aggregate = kind.prepare()
-            members = set(map(site.host_of, aggregate["hosts"]))
-            kind.drop_strays(aggregate, sorted(members - {*holding.slots, *holding.releasing}))
+            kind.drop_strays(aggregate)
         return Prepared(aggregate["id"])
 
     def on_start(self, change: Change, cancelled: Cancelled) -> None:
@@ -127,10 +123,7 @@ class OpenStackDriver(Cloud):
 
     def on_dismantle(self, change: Change, cancelled: Cancelled) -> None:
         site, holding = self._site(cancelled), Holding.of(change)
-        kind = _kind_of(site, holding)
-        if aggregate := site.nova.aggregate(holding.id, holding.aggregate_id):
-            _remove(site, aggregate)
-        kind.dismantle()
+        _kind_of(site, holding).dismantle(site.nova.aggregate(holding.id, holding.aggregate_id))
 
     def find_drift(self, holdings: Sequence[Holding], cancelled: Cancelled) -> set[str]:
         return Survey(self._reading(cancelled)).drifted(holdings)
@@ -148,9 +141,3 @@ class OpenStackDriver(Cloud):
 
 def _kind_of(site: Site, holding: Holding) -> Instances | WholeHosts:
     return WholeHosts(site, holding) if holding.whole else Instances(site, holding)
-
-
-def _remove(site: Site, aggregate: Json) -> None:
-    for compute in list(aggregate["hosts"]):
-        site.nova.set_member(aggregate, compute, False)
-    site.nova.send("DELETE", f"/os-aggregates/{aggregate['id']}", unless=[404])

@@ -1,14 +1,14 @@
 """An instance reservation: a private flavor that needs one unit of a resource class of its own."""
 
-from collections.abc import Sequence
-
 from blazarlite.drivers.cloud import Holding
 from blazarlite.drivers.openstack.api import Json
-from blazarlite.drivers.openstack.flavors import ensure_flavor
+from blazarlite.drivers.openstack.flavors import NAME_PREFIX, ensure_flavor
 from blazarlite.drivers.openstack.nova import moved_to
 from blazarlite.drivers.openstack.placement import CHILD_PREFIX, class_of
 from blazarlite.drivers.openstack.site import OWNER_KEY, Site
 from blazarlite.drivers.protocol import BrokenHosts, DriverError
+
+_MAY_HAVE_NO_HOST = ["SHELVED_OFFLOADED", "ERROR", "BUILD"]
 
 
 def metadata_of(holding: Holding) -> dict[str, str]:
@@ -27,10 +27,11 @@ class Instances:
         ensure_flavor(self._nova, holding, self._site.settings.gpu_class)
         return self._nova.ensure_aggregate(holding.id, holding.aggregate_id, metadata_of(holding))
 
-    def drop_strays(self, aggregate: Json, strays: Sequence[str]) -> None:
+    def drop_strays(self, aggregate: Json) -> None:
         own = {*self._holding.slots, *self._holding.releasing}
         offering = self._placement.providers(resources=f"{self._class}:1")
-        for host in {*strays, *(name.removeprefix(CHILD_PREFIX) for name in offering)} - own:
+        with_slots = {name.removeprefix(CHILD_PREFIX) for name in offering}
+        for host in (self._site.hosts_in(aggregate) | with_slots) - own:
             self.close(host)
             if not self.servers_on(host):
                 self.release(aggregate, host)
@@ -80,13 +81,12 @@ class Instances:
         if aggregate:
             self._site.set_member(aggregate, host, False)
 
-    def dismantle(self) -> None:
-        """Servers before their flavor, by which those without a host are found."""
+    def dismantle(self, aggregate: Json | None) -> None:
         holding = self._holding
+        if aggregate:
+            self._nova.delete_aggregate(aggregate)
         self._nova.set_projects_with(holding.id, set())
-        self._nova.delete_servers(
-            lambda: [each["id"] for each in self._nova.servers(flavor=holding.id)]
-        )
+        self._nova.delete_servers(self._servers_of_the_flavor)
         path = f"/resource_classes/{self._class}"
         self._placement.send("DELETE", path, unless=[404, 409])
         if self._placement.get(path):
@@ -101,6 +101,16 @@ class Instances:
         if holding.server_group_id:
             self._nova.send("DELETE", f"/os-server-groups/{holding.server_group_id}", unless=[404])
         self._nova.send("DELETE", f"/flavors/{holding.id}", unless=[404])
+
+    def _servers_of_the_flavor(self) -> set[str]:
+        """Nova's own filter misses those that were booted before the flavor was remade.
+
+        Placement knows them while they have a host, and the rest still bear the flavor's name.
+        """
+        holding, name = self._holding, NAME_PREFIX + self._holding.id
+        hostless = self._nova.servers(project_id=holding.project_id, status=_MAY_HAVE_NO_HOST)
+        earlier = [each for each in hostless if each["flavor"]["original_name"] == name]
+        return {each["id"] for each in (*self._nova.servers(flavor=holding.id), *earlier)}
 
     def _delete_newest(self, host: str, but: int) -> None:
         servers = self._nova.existing(self.servers_on(host))

@@ -48,11 +48,13 @@ class Nova(Service):
                 return self.ensure_aggregate(name, None, metadata, zone)
             aggregate = {"hosts": [], "metadata": {}} | made["aggregate"]
         if not metadata.items() <= aggregate["metadata"].items():
-            self.set_metadata(aggregate, metadata)
+            self._act_on(aggregate, {"set_metadata": {"metadata": dict(metadata)}})
         return aggregate
 
-    def set_metadata(self, aggregate: Json, metadata: Mapping[str, str | None]) -> None:
-        self._act_on(aggregate, {"set_metadata": {"metadata": dict(metadata)}})
+    def delete_aggregate(self, aggregate: Json) -> None:
+        for compute in list(aggregate["hosts"]):
+            self.set_member(aggregate, compute, False)
+        self.send("DELETE", f"/os-aggregates/{aggregate['id']}", unless=[404])
 
     def set_member(self, aggregate: Json, compute: str, is_member: bool) -> None:
         if (compute in aggregate["hosts"]) != is_member:

@@ -14,6 +14,8 @@ from blazarlite.drivers.openstack.placement import CHILD_PREFIX, TRAIT, Placemen
 from blazarlite.drivers.protocol import DriverError
 
 OWNER_KEY = "blazar:owner"
+UNZONED = "-unzoned"
+"""Follows a reservation's id in the name of its second aggregate, if it has one."""
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -26,7 +28,7 @@ class Remembered:
 
 
 def is_reservations(aggregate: Json) -> bool:
-    return bool(_UUID.fullmatch(aggregate["name"]))
+    return bool(_UUID.fullmatch(aggregate["name"].removesuffix(UNZONED)))
 
 
 class Site:
@@ -37,31 +39,19 @@ class Site:
         settings: OpenStackSettings,
         remembered: Remembered,
     ) -> None:
-        self.call, self.nova, self.placement = (
-            call,
-            Nova(call, connection),
-            Placement(call, connection),
-        )
+        self.call = call
+        self.nova, self.placement = Nova(call, connection), Placement(call, connection)
         self.settings, self._remembered = settings, remembered
         self._has_asked = False
 
     def compute_of(self, host: str) -> str | None:
         """Placement names a host by its hypervisor, and aggregates by its compute service."""
         if host not in self._remembered.computes and not self._has_asked:
-            self.forget_computes()
+            self._read_computes()
         return self._remembered.computes.get(host)
 
-    def forget_computes(self) -> None:
-        self._has_asked = True
-        self._remembered.computes = {
-            each["hypervisor_hostname"]: each["service"]["host"] for each in self.nova.hypervisors()
-        }
-
-    def host_of(self, compute: str) -> str:
-        if compute not in self._remembered.computes.values() and not self._has_asked:
-            self.forget_computes()
-        hosts = (host for host, each in self._remembered.computes.items() if each == compute)
-        return next(hosts, compute)
+    def hosts_in(self, aggregate: Json) -> set[str]:
+        return set(map(self._host_of, aggregate["hosts"]))
 
     def freepool(self) -> Json:
         isolation = {f"trait:{TRAIT}": "required"}
@@ -80,7 +70,7 @@ class Site:
 
         So one listing of the aggregates tells whether it belongs here, whatever is under way.
         """
-        self.forget_computes()
+        self._read_computes()
         self.placement.send("PUT", f"/traits/{TRAIT}")
         pool = self.freepool()
         # Before the listing, or a host that is leased in between would seem to lack its mirror.
@@ -114,3 +104,15 @@ class Site:
                 )
         if refused:
             raise DriverError(f"{len(refused)} hosts, such as {refused[0]}, could not be isolated")
+
+    def _host_of(self, compute: str) -> str:
+        if compute not in self._remembered.computes.values() and not self._has_asked:
+            self._read_computes()
+        hosts = (host for host, each in self._remembered.computes.items() if each == compute)
+        return next(hosts, compute)
+
+    def _read_computes(self) -> None:
+        self._has_asked = True
+        self._remembered.computes = {
+            each["hypervisor_hostname"]: each["service"]["host"] for each in self.nova.hypervisors()
+        }

@@ -31,10 +31,8 @@ def take_snapshots(site: Site, server_ids: Iterable[str], project_id: str, end_d
     """One for each end that the lease has had. It returns once all are saved."""
     glance, marks = Glance(site.call, site.nova.connection), []
     for server_id in server_ids:
-        server, mark = (
-            site.nova.get(f"/servers/{server_id}").get("server"),
-            f"{server_id} {end_date}",
-        )
+        server = site.nova.get(f"/servers/{server_id}").get("server")
+        mark = f"{server_id} {end_date}"
         if not glance.marked(mark):
             if not server or server["status"] not in _CAN_BE_SAVED:
                 continue

@@ -1,12 +1,17 @@
-"""A whole-host reservation: its hosts leave the freepool for an aggregate of one project."""
+"""A whole-host reservation: its hosts leave the freepool for an aggregate of one project.
+
+That aggregate is an availability zone, which Nova never lets it shed. Hosts that cannot change
+their zone go into a second aggregate, without one.
+"""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from blazarlite.drivers.cloud import Holding
 from blazarlite.drivers.openstack.api import Json
 from blazarlite.drivers.openstack.instances import metadata_of
 from blazarlite.drivers.openstack.nova import moved_to
-from blazarlite.drivers.openstack.site import Site
+from blazarlite.drivers.openstack.site import UNZONED, Site, is_reservations
 from blazarlite.drivers.protocol import BrokenHosts
 
 ZONE_PREFIX = "blazar_"
@@ -22,19 +27,25 @@ class WholeHosts:
             holding.id, holding.aggregate_id, metadata_of(holding), ZONE_PREFIX + holding.id
         )
 
-    def drop_strays(self, aggregate: Json, strays: Sequence[str]) -> None:
-        for host in strays:
-            self._site.set_member(aggregate, host, False)
+    def drop_strays(self, aggregate: Json) -> None:
+        own = {*self._holding.slots, *self._holding.releasing}
+        for each in self._with_unzoned(aggregate):
+            for host in self._site.hosts_in(each) - own:
+                self._site.set_member(each, host, False)
 
     def bind(self, aggregate: Json) -> None:
         site, holding, pool = self._site, self._holding, self._site.freepool()
-        new = [host for host in holding.slots if site.compute_of(host) not in aggregate["hosts"]]
+        apart = site.hosts_in(self._unzoned) if self._unzoned else set()
+        new = sorted(holding.slots.keys() - site.hosts_in(aggregate) - apart)
         if broken := [host for host in new if not site.compute_of(host) or self._is_in_use(host)]:
             raise BrokenHosts(broken)
-        if new and "availability_zone" in aggregate["metadata"] and self._cannot_change_zone(new):
-            self._nova.set_metadata(aggregate, {"availability_zone": None})
-        for host in holding.slots:
-            site.set_member(aggregate, host, True)
+        homes = dict.fromkeys(holding.slots, aggregate)
+        if apart := (apart | self._keeping_their_zone(new)) & homes.keys():
+            name = holding.id + UNZONED
+            self._unzoned = self._nova.ensure_aggregate(name, None, metadata_of(holding))
+            homes |= dict.fromkeys(apart, self._unzoned)
+        for host, home in homes.items():
+            site.set_member(home, host, True)
             site.set_member(pool, host, bool(holding.standby.get(host)))
 
     def close(self, host: str) -> None:
@@ -52,19 +63,38 @@ class WholeHosts:
 
     def release(self, aggregate: Json | None, host: str) -> None:
         self._nova.delete_servers(lambda: self.servers_on(host))
-        if aggregate:
-            self._site.set_member(aggregate, host, False)
+        for each in self._with_unzoned(aggregate):
+            self._site.set_member(each, host, False)
 
-    def dismantle(self) -> None:
-        """It has nothing but its aggregate."""
+    def dismantle(self, aggregate: Json | None) -> None:
+        """A host is still there if Blazar failed to end the lease, having forgotten its hosts."""
+        site = self._site
+        if aggregate and aggregate["hosts"]:
+            leased = filter(is_reservations, self._nova.aggregates())
+            others = (site.hosts_in(each) for each in leased if each["id"] != aggregate["id"])
+            for host in site.hosts_in(aggregate).difference(*others):
+                # Without a child provider it is not of the fleet, and its servers are ordinary.
+                if site.placement.child(host):
+                    self.close(host)
+                    self.release(aggregate, host)
+        for each in self._with_unzoned(aggregate):
+            self._nova.delete_aggregate(each)
+
+    @cached_property
+    def _unzoned(self) -> Json | None:
+        return self._nova.aggregate(self._holding.id + UNZONED, None)
+
+    def _with_unzoned(self, aggregate: Json | None) -> list[Json]:
+        return [each for each in (aggregate, self._unzoned) if each]
 
     def _is_in_use(self, host: str) -> bool:
         servers = self._nova.servers(host=self._site.compute_of(host))
         return any(each["tenant_id"] != self._holding.project_id for each in servers)
 
-    def _cannot_change_zone(self, hosts: Sequence[str]) -> bool:
+    def _keeping_their_zone(self, hosts: Sequence[str]) -> set[str]:
         """A host is in one zone at most, and keeps it while it has servers."""
-        computes = {self._site.compute_of(host) for host in hosts}
         zones = [each for each in self._nova.aggregates() if each["availability_zone"]]
-        is_zoned = any(computes.intersection(each["hosts"]) for each in zones)
-        return is_zoned or any(map(self.servers_on, hosts))
+        zoned = {compute for each in zones for compute in each["hosts"]}
+        return {
+            host for host in hosts if self._site.compute_of(host) in zoned or self.servers_on(host)
+        }

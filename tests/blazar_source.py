@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from sqlalchemy import NullPool, create_engine, inspect, text
 
-from blazarlite.services.blazar_import import import_blazar
+from blazarlite.services.blazar_import.importing import import_blazar
 from blazarlite.services.blazar_import.source import read_source
 from tests.support import at, bound, events, flags, held, ok, run_to, show, shown, status
 

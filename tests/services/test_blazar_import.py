@@ -16,6 +16,7 @@ from tests.blazar_source import (
     small_schema,
     told,
 )
+from tests.clouds import MemoryCloud
 from tests.support import (
     add_host,
     book,
@@ -306,6 +307,17 @@ def test_placements_inventory_sets_ratios_and_foretells_shrinking(box, admin, bl
     [finding] = report["findings"]
     assert (finding["outcome"], finding["name"]) == ("at_risk", "h2")
     assert "8000 memory_mb booked, and 7680" in finding["message"]
+
+
+def test_traits_follow_the_cloud_after_the_import(sandbox, blazar):
+    cloud = MemoryCloud()
+    box = sandbox(driver=cloud)
+    blazar.host(1, {"rack": "r1"}, traits=["CUSTOM_OLD"])
+    cloud.put("h1", properties={"traits": "CUSTOM_NEW"})
+    carry(box, blazar)
+    box.tick()
+    host = fleet(box.client())["h1"]
+    assert (host["traits"], host["rack"]) == ("CUSTOM_NEW", "r1")
 
 
 def test_an_older_schema(box, admin, blazar):

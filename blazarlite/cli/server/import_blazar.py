@@ -29,7 +29,7 @@ def import_blazar(settings: "Settings", url: str, dry_run: bool, as_json: bool) 
     Exits 6 if something did not come across as it was.
     """
     from blazarlite.app import open_context
-    from blazarlite.services import blazar_import
+    from blazarlite.services.blazar_import import importing
     from blazarlite.services.blazar_import.rehearsal import scratch_copy
     from blazarlite.services.blazar_import.source import read_source
 
@@ -38,7 +38,7 @@ def import_blazar(settings: "Settings", url: str, dry_run: bool, as_json: bool) 
         scratch_copy(settings.database) if dry_run else nullcontext(settings.database) as database,
         closing(open_context(replace(settings, database=database))) as context,
     ):
-        report = {"dry_run": dry_run, **blazar_import.import_blazar(context, source)}
+        report = {"dry_run": dry_run, **importing.import_blazar(context, source)}
     (print_json if as_json else _print)(report)
     if not report["complete"]:
         count = sum(each["outcome"] != "adjusted" for each in report["findings"])

@@ -47,6 +47,9 @@ def host_row(
     except InvalidInput as error:
         raise CannotCarry(f"{error}.") from None
     host.properties = _properties(source, {*host_view(host), *_FIELDS_NOT_SHOWN}, tell)
+    if source.traits:
+        # Blazar read them from Placement once, and the driver is to keep them up to date.
+        host.cloud_keys = sorted(host.properties.keys() & {"traits"})
     if not row.get("reservable", True):
         host.failures = {FailedBy.HEALTH: "Blazar had marked it unreservable"}
         host.bad_polls = settings.driver.health_failures

@@ -19,8 +19,8 @@ from blazarlite.services.blazar_import.report import (
     of_reservation,
     some,
 )
-from blazarlite.services.blazar_import.requests import spec_of, with_our_filters
 from blazarlite.services.blazar_import.source import SourceLease, SourceReservation, moment
+from blazarlite.services.blazar_import.specs import spec_of, with_our_filters
 from blazarlite.services.leases.flavors import uncounted
 from blazarlite.services.limits import (
     MAX_AHEAD_SECONDS,

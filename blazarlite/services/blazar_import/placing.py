@@ -8,7 +8,7 @@ from blazarlite.planner.arrays import Slots
 from blazarlite.planner.board import Board
 from blazarlite.planner.seating import Seating
 from blazarlite.services.blazar_import.lease_rows import Carried, Place
-from blazarlite.services.blazar_import.requests import admitting
+from blazarlite.services.blazar_import.specs import admitting
 from blazarlite.services.ledger.flags import Before, flag_shortage, note_change
 from blazarlite.services.ledger.holders import holders_of
 from blazarlite.services.ledger.holding import hold, usage_without, wake

@@ -58,10 +58,8 @@ class Occupancy:
             if spec.whole:
                 devices[name] = list(range(units))
             elif name in spec.size:
-                own, taken = (
-                    binding.devices.get(name, []),
-                    self._hosts[binding.host_id].numbers[name],
-                )
+                own = binding.devices.get(name, [])
+                taken = self._hosts[binding.host_id].numbers[name]
                 free = (unit for unit in range(units) if unit not in taken)
                 devices[name] = [*own, *islice(free, max(0, slots * spec.size[name] - len(own)))]
         return devices

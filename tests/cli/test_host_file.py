@@ -5,7 +5,9 @@ import pytest
 
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.files import read_source
+from blazarlite.cli.hosts.fields import FIELDS
 from blazarlite.cli.hosts.file import read_hosts
+from blazarlite.services.hosts import field_names
 
 HEADER = "name,vcpus,memory_mb,resources.gpu,rack\n"
 CSV = HEADER + "n1,64,262144,,Zürich\nn2,8,1024,4,\n"
@@ -99,3 +101,7 @@ def test_a_doubtful_file_is_refused_with_its_line(content, message):
 def test_a_huge_file_is_refused():
     with pytest.raises(Failure, match="over 32 MiB"):
         read(b"\n" * (32 * 2**20 + 1))
+
+
+def test_the_fields_are_those_of_the_server():
+    assert FIELDS == field_names.FIELDS

@@ -31,6 +31,6 @@ def test_limits_are_set_one_by_one_shown_with_use_and_removed(cli, box, admin, m
 def test_mistakes_are_usage_errors_and_any_name_is_a_project(cli):
     assert "Give a limit" in cli("quota set p").failure(2)
     assert "whole number of hours" in cli("quota set p --max-duration 90m").failure(2)
-    assert "no host has 'gpus'" in cli("quota set p --resource gpus=1").err
+    assert "No host has 'gpus'" in cli("quota set p --resource gpus=1").err
     assert "no such limit" in cli("quota set p --unset gpu").failure(2)
     assert cli("quota set --json --gpu 1", "a/b c?é").json["project_id"] == "a/b c?é"

@@ -15,6 +15,7 @@ from blazarlite.cli.common.output import (
     print_table,
     say,
     size,
+    warn,
 )
 
 _HOUR, _DAY = 3600, 86400
@@ -181,7 +182,7 @@ def _path(project: str) -> str:
 
 def _show(found: Json, as_json: bool) -> None:
     for name in found["unknown_resources"]:
-        click.echo(f"Warning: no host has {name!r}, so its limit holds nothing back.", err=True)
+        warn(f"No host has {name!r}, so its limit holds nothing back.")
     if as_json:
         print_json(found)
         return

@@ -27,7 +27,7 @@ def usage(
     as_csv: bool,
     as_json: bool,
 ) -> None:
-    """Show the resource-hours that each project has booked, this month unless told otherwise."""
+    """Show each project's booked resource-hours. The window is this month unless given."""
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
     filters = query(

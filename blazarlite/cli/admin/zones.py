@@ -12,7 +12,7 @@ from blazarlite.cli.common.output import (
     print_fields,
     print_json,
     print_outcome,
-    print_table,
+    print_records,
     say,
 )
 
@@ -57,8 +57,7 @@ def list_(as_json: bool) -> None:
     if as_json:
         print_json(zones)
     elif zones:
-        rows = [_fields(each) for each in zones]
-        print_table(list(rows[0]), (list(row.values()) for row in rows))
+        print_records([_fields(each) for each in zones])
     else:
         say("No zones yet. See `blazarlite zone add -h`.")
 

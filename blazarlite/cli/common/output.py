@@ -47,6 +47,11 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     click.echo("\n".join([click.style(heading, bold=True), *lines]))
 
 
+def print_records(records: Sequence[Mapping[str, object]]) -> None:
+    """A table whose headings are the keys of the records, of which there is at least one."""
+    print_table(list(records[0]), (list(record.values()) for record in records))
+
+
 def print_fields(fields: Mapping[str, object]) -> None:
     known = [field for field in fields.items() if field[1] not in (None, "")]
     click.echo("\n".join(_aligned(known)))

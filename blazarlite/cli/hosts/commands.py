@@ -13,6 +13,7 @@ from blazarlite.cli.common.output import (
     json_option,
     print_json,
     print_outcome,
+    print_records,
     print_table,
     say,
 )
@@ -60,8 +61,7 @@ def list_(as_json: bool) -> None:
     if as_json:
         print_json(hosts)
     elif hosts:
-        summaries = [host_summary(each) for each in hosts]
-        print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+        print_records([host_summary(each) for each in hosts])
     else:
         say("No hosts yet. Add some with `blazarlite host add` or `blazarlite host import`.")
 

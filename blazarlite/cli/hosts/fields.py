@@ -1,4 +1,7 @@
-"""Which of a host's keys are the API's own fields. Every other key is a property."""
+"""Which of a host's keys are the API's own fields. Every other key is a property.
+
+The server has the same list, which is slow to import; a test keeps the two alike.
+"""
 
 import re
 from collections.abc import Mapping

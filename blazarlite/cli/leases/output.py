@@ -9,7 +9,7 @@ from blazarlite.cli.common.output import (
     pairs,
     print_fields,
     print_json,
-    print_table,
+    print_records,
     say,
     size,
 )
@@ -20,8 +20,7 @@ LOCAL = "local"
 
 def print_leases(leases: Sequence[Json]) -> None:
     with_zone = any(lease["zone"] != LOCAL for lease in leases)
-    summaries = [_summary(lease, with_zone) for lease in leases]
-    print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+    print_records([_summary(lease, with_zone) for lease in leases])
 
 
 def print_lease(lease: Json, as_json: bool, dry_run: bool = False) -> None:

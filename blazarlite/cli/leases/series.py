@@ -15,6 +15,7 @@ from blazarlite.cli.common.output import (
     print_fields,
     print_json,
     print_outcome,
+    print_records,
     print_table,
     say,
 )
@@ -114,8 +115,8 @@ def list_(name: str | None, project: str | None, user: str | None, as_json: bool
     listed = connect().get(f"/series?{filters}")["series"]
     if as_json:
         print_json(listed)
-    elif summaries := [_summary(each) for each in listed]:
-        print_table(list(summaries[0]), (list(summary.values()) for summary in summaries))
+    elif listed:
+        print_records([_summary(each) for each in listed])
     else:
         say("No series match." if filters else "No series yet. See `blazarlite series create -h`.")
 

@@ -52,7 +52,13 @@ def test_check_names_a_breach_and_a_backup_keeps_the_ledger_as_it_was(run):
     assert run("check --database sqlite:///copy.db").out == "The ledger is clean.\n"
 
 
-@pytest.mark.parametrize("command", ["check", "db backup copy.db", "token revoke 1"])
+def test_check_says_so_when_it_has_made_the_database(run):
+    made = run("check --database sqlite:///new.db")
+    assert (made.code, "no database at" in made.out, "clean" in made.out) == (0, True, False)
+    assert run("check --database sqlite:///new.db").out == "The ledger is clean.\n"
+
+
+@pytest.mark.parametrize("command", ["db backup copy.db", "token revoke 1"])
 def test_a_missing_database_is_not_created(run, command):
     assert "There is no" in run(command).failure(1)
     assert list(Path().iterdir()) == []

@@ -27,7 +27,7 @@ def test_a_dry_run_reports_the_same_and_changes_nothing(run, blazar, database_ur
         "Leases: 1 imported, 0 here already, 0 not carried.",
         "This was a dry run; nothing was changed.",
     ]
-    assert "no blazarlite database" in run(f"check --database {database_url}").failure(1)
+    assert "no blazarlite database" in run(f"token revoke 1 --database {database_url}").failure(1)
     assert run(f"{command} --json").json["leases"]["imported"] == 1
     assert (tmp_path / "blazar.db").read_bytes() == source
 

@@ -8,7 +8,7 @@ import click
 
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.output import counted, example, say
-from blazarlite.cli.server.settings import FILE, open_existing, with_settings
+from blazarlite.cli.server.settings import FILE, absent_database, with_settings
 
 if TYPE_CHECKING:
     from blazarlite.config import Settings
@@ -18,15 +18,21 @@ if TYPE_CHECKING:
 @with_settings
 def check(settings: "Settings") -> None:
     """Verify that the ledger keeps its promises. Prints each breach, and exits 1 if any."""
+    from blazarlite.app import open_context
     from blazarlite.services.check import find_breaches
 
-    with open_existing(settings) as context:
+    was_absent = absent_database(settings)
+    with closing(open_context(settings)) as context:
         breaches = list(find_breaches(context))
     for breach in breaches:
         say(breach)
     if breaches:
         raise Failure(f"The ledger has {counted(len(breaches), 'broken promise')}.")
-    say("The ledger is clean.")
+    if was_absent:
+        # A mistyped address must not pass for a faultless ledger.
+        say(f"There was no database at {was_absent}, so an empty one was made.")
+    else:
+        say("The ledger is clean.")
 
 
 @click.group(epilog=example("db backup monday.db"))

@@ -70,7 +70,7 @@ def absent_database(settings: "Settings") -> str | None:
 
 
 def open_existing(settings: "Settings") -> "closing[Context]":
-    """A mistyped address must not pass for an empty and faultless database."""
+    """For what is pointless on a new database, where the address must be a slip."""
     from blazarlite.app import open_context
 
     if address := absent_database(settings):

@@ -5,14 +5,13 @@ import re
 from flask import Response, after_this_request, request
 
 from blazarlite.errors import InvalidInput, Unauthorized
-from blazarlite.senders.zone import SECONDS_HEADER, SITE_HEADER, VISITED_HEADER
-from blazarlite.services.caller import Parent
+from blazarlite.senders.zone import SECONDS_HEADER, SITE_HEADER
 from blazarlite.services.context import Context
 from blazarlite.services.zones.registry import own_site
 
 
-def asking_parent(context: Context, may_act_for_projects: bool) -> Parent | None:
-    """If there is one, the reply tells it which site this is."""
+def parent_seconds(context: Context, may_act_for_projects: bool) -> float | None:
+    """How long the parent waits. If there is one, the reply tells it which site this is."""
     seconds = request.headers.get(SECONDS_HEADER)
     if seconds is None:
         return None
@@ -28,5 +27,4 @@ def asking_parent(context: Context, may_act_for_projects: bool) -> Parent | None
         response.headers[SITE_HEADER] = site
         return response
 
-    visited = filter(None, request.headers.get(VISITED_HEADER, "").split(","))
-    return Parent(frozenset(visited), float(seconds))
+    return float(seconds)

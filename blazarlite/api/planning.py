@@ -8,7 +8,7 @@ from marshmallow import Schema, fields
 from blazarlite.api.fields import Count, Date, Filter, Input, Items, Text
 from blazarlite.api.lease_schemas import NewReservation
 from blazarlite.api.routing import Blueprint, caller, context, reply, sent_body
-from blazarlite.services.limits import MAX_OFFERS, MAX_RESERVATIONS
+from blazarlite.services.limits import MAX_OFFERS, MAX_RESERVATIONS, MAX_VISITED
 from blazarlite.services.reports import availability
 from blazarlite.services.zones import offers
 
@@ -28,6 +28,7 @@ class OfferRequest(Input):
     limit = _OfferCount(f"More counts as {MAX_OFFERS}.", least=1, allow_none=False, load_default=3)
     reservations = Items(fields.Nested(NewReservation), 1, MAX_RESERVATIONS, required=True)
     zone = Text("Ask only this one: local, or a child zone.", allow_none=True)
+    visited = Items(Text(), 0, MAX_VISITED, "Only from a parent zone: the sites asked already.")
 
 
 class Offer(Schema):

@@ -15,7 +15,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from blazarlite.api.credentials import presented_token
 from blazarlite.api.fields import Date
-from blazarlite.api.parents import asking_parent
+from blazarlite.api.parents import parent_seconds
 from blazarlite.errors import Forbidden, InvalidInput
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
@@ -80,8 +80,8 @@ for_writers = before(lambda: caller().require_writer())
 def _identify_caller() -> None:
     secret, path = presented_token(), request.script_root + request.path
     g.caller = found = authenticate(context(), secret, request.method, path)
-    if parent := asking_parent(context(), found.is_admin and is_own(secret)):
-        g.caller = found = replace(found, parent=parent)
+    if seconds := parent_seconds(context(), found.is_admin and is_own(secret)):
+        g.caller = found = replace(found, parent_seconds=seconds)
     if found.is_admin and (project_id := header_text("X-Project-Id")):
         if is_own(secret):
             g.caller = found.acting_in(project_id, header_text("X-User-Id"))

@@ -11,13 +11,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from blazarlite.senders.protocol import Unreachable, time_limit
 
 SITE_HEADER = "X-Zone-Site"
-VISITED_HEADER = "X-Zone-Visited"
 SECONDS_HEADER = "X-Zone-Seconds"
 
 MAX_OPEN_CALLS = 64
@@ -71,9 +70,9 @@ class Dialer:
         with self._lock:
             if self._open_calls[url] >= MAX_OPEN_CALLS:
                 call.outcome.set_exception(NotSent("too many calls are waiting for it"))
-                return call
-            self._open_calls[url] += 1
-        threading.Thread(target=self._run, args=(url, request, call), daemon=True).start()
+            else:
+                threading.Thread(target=self._run, args=(url, request, call), daemon=True).start()
+                self._open_calls[url] += 1
         return call
 
     def _run(self, url: str, request: Request, call: Call) -> None:
@@ -120,11 +119,9 @@ class Dialer:
 
 def _document(content: bytes) -> dict[str, Any]:
     try:
-        document = json.loads(content, parse_constant=_refuse_constant)
+        document = json.loads(content)
+        # Python reads NaN and 1e999, which could then be neither stored nor passed on.
+        json.dumps(document, allow_nan=False)
     except (ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not JSON")

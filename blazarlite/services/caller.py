@@ -14,23 +14,14 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True)
-class Parent:
-    """The zone that passed a request on."""
-
-    visited: frozenset[str]
-    """Sites that are asked for offers already."""
-    seconds: float
-    """How long it waits."""
-
-
-@dataclass(frozen=True)
 class Caller:
     project_id: str
     user_id: str
     role: Role
     expires_at: int | None = None
     email: str | None = None
-    parent: Parent | None = None
+    parent_seconds: float | None = None
+    """How long the zone that passed the request on waits for it."""
 
     def acting_in(self, project_id: str, user_id: str | None) -> "Caller":
         """As a member of that project. The address is the token's user's, and no one else's."""

@@ -13,7 +13,8 @@ def test_from_registering_a_zone_to_removing_it(
         assert "No zones" in run("zone list").out
         added = run(f"zone add east --url {east.url} --token wrong --weight 3")
         assert "unusable: it answered 401" in added.out
-        assert "east: Zone 'east' did not answer" in run("offer --for 1h --hosts 1").err
+        unheard = run("offer --for 1h --hosts 1").err
+        assert "east: Zone 'east' did not answer" in unheard and "zones that answered" in unheard
         monkeypatch.setattr("sys.stdin", io.StringIO(f"{east.token}\n"))
         assert run("zone set east --token - --json").json["problem"] is None
         assert run("zone list").out.split()[4:] == ["east", east.url, "3", "answers"]

@@ -5,10 +5,23 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import pytest
+from werkzeug.wrappers import Response
 
 from tests.servers import free_port
 from tests.sites import offers, take_first, try_take
-from tests.support import Killed, book, delete, instance, lease_url, no_room, ok, refused, try_book
+from tests.support import (
+    Killed,
+    book,
+    delete,
+    instance,
+    lease_url,
+    no_room,
+    ok,
+    refused,
+    run_to,
+    try_book,
+    update,
+)
 
 
 @pytest.fixture
@@ -158,6 +171,29 @@ def test_a_lost_change_or_deletion_shows_at_the_next_look(hub, east):
     assert [each["name"] for each in hub.leases()] == ["renamed"]
 
 
+def test_a_slow_look_does_not_undo_a_later_change(hub, east):
+    lease = take_first(hub.member)
+    run_to(east.box, "09:00")
+
+    def overtaken(request):
+        east.line.fault, old = None, east.line.deliver(request)
+        update(hub.member, lease, name="renamed")
+        return old
+
+    east.line.fault = overtaken
+    assert [each["name"] for each in hub.leases()] == ["renamed"]
+
+
+def test_a_call_that_was_turned_away_does_not_deny_its_repeats_lease(hub, east, offer):
+    def overtaken(_request):
+        east.line.fault = None
+        ok(try_take(hub.member, offer, key="k"), 201)
+        return Response(status=401)
+
+    unanswered(hub, east.line, overtaken, offer, key="k")
+    assert ids(hub) == ids(east) and len(ids(hub)) == 1
+
+
 def test_a_wrong_lease_from_a_child_is_not_taken_over(site, east):
     hub = site("hub")
     hub.adopt(east)
@@ -166,8 +202,9 @@ def test_a_wrong_lease_from_a_child_is_not_taken_over(site, east):
     headers = {"X-Zone-Site": _site_of(east)}
     fresh = own | {"id": "00000000-0000-4000-8000-000000000000"}
     spoilt = [{"project_id": "q"}, {"id": "../x"}, {"name": "a\0"}, {"status": []}]
+    spoilt += [{"end_date": "9999-12-31T23:00:00-05:00"}, {"trust_id": "huge"}]
     for lease in (own, None, *(fresh | each for each in spoilt)):
-        east.line.answer(json.dumps({"lease": lease}), 201, headers)
+        east.line.answer(json.dumps({"lease": lease}).replace('"huge"', "1e999"), 201, headers)
         refused(try_take(hub.member, offer), 503)
     assert hub.leases() == [own]
 

@@ -65,6 +65,19 @@ def test_sites_that_all_know_each_other_offer_each_window_once(site):
     assert "this site" in ok(a.admin.get("/v1/zones?check=true"))["zones"][0]["problem"]
 
 
+def test_a_cycle_ends_behind_proxies_that_drop_the_zone_headers(hub, east):
+    east.adopt(hub)
+
+    def drop_headers(request):
+        for name in [each for each in request.environ if each.startswith("HTTP_X_ZONE")]:
+            del request.environ[name]
+        return Response(status=502) if len(east.line.requests) > 3 else None
+
+    hub.line.fault = east.line.fault = drop_headers
+    assert windows(offers(hub.member, limit=1)) == [("09:00", "east", 0)]
+    assert len(east.line.requests) == 1
+
+
 def test_children_are_asked_side_by_side(site, hub, east):
     west = site("west")
     hub.adopt(west)
@@ -118,6 +131,8 @@ def test_nonsense_from_a_child_makes_it_unreachable(hub, east):
     for status in (404, 500):
         east.line.answer("<html>", status)
         assert offers(hub.member)["unreachable"] == ["east"]
+    east.line.answer(json.dumps({"error_name": "NotFound"}), 404)
+    assert offers(hub.member)["unreachable"] == ["east"]
     east.line.fault = lambda _: Response(json.dumps({"offers": [good]}))
     assert windows(offers(hub.member)) == [("09:00", "east", 0)]
 

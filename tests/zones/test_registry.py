@@ -1,5 +1,7 @@
 """Registering zones."""
 
+import pytest
+
 from tests.sites import offers, take_first, try_take
 from tests.support import at, delete, lease_url, ok, refused, run_to, show, try_update
 
@@ -72,10 +74,14 @@ def test_a_token_that_cannot_act_for_projects_is_not_used(hub, east):
     assert take_first(hub.member)["zone"] == "east"
 
 
-def test_another_site_at_the_address_cannot_deny_the_leases(site, hub, east):
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_another_site_at_the_address_cannot_deny_the_leases(site, hub, east, has_ended):
     lease, other = take_first(hub.member), site("other")
+    if has_ended:
+        run_to(east.box, "09:00", "10:00")
+        lease = show(hub.member, lease)
     ok(hub.admin.put("/v1/zones/east", json={"url": other.url, "token": other.token}))
-    assert ok(hub.member.get("/v1/leases")) == {"leases": [lease], "unreachable": ["east"]}
+    assert ok(hub.member.get(lease_url(lease))) == {"lease": lease, "unreachable": ["east"]}
     refused(hub.member.delete(lease_url(lease)), 503)
     assert "another site" in problem(hub)
     ok(hub.admin.put("/v1/zones/east", json={"url": east.url, "token": east.token}))

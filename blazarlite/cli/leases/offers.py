@@ -60,10 +60,10 @@ def offer(
     for problem in reply["problems"]:
         warn(f"{problem['zone']}: {problem['error_message']}")
     if not (offers := reply["offers"]):
-        raise Failure(
-            "No window fits. For the reason, try `lease create NAME --earliest --dry-run`.",
-            ExitCode.NO_CAPACITY,
-        )
+        words = "No window fits. For the reason, try `lease create NAME --earliest --dry-run`."
+        if reply["unreachable"]:
+            words = "No window fits in the zones that answered."
+        raise Failure(words, ExitCode.NO_CAPACITY)
     if name is not None:
         body = {"name": name, "offer": offers[0]["token"]}
         print_lease(client.post_once("/leases", body, str(uuid4()))["lease"], as_json)

@@ -27,7 +27,7 @@ from blazarlite.store.transaction import Reading, Writing
 
 _LATE_COMMIT_SECONDS = 120
 """For a child to finish a booking that it began while the offer was still good."""
-_PAUSE_SECONDS = 0.05
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.02, 0.5
 _PASSED_ON = ("name", "before_end_date")
 
 
@@ -109,10 +109,11 @@ class _Booker:
         return not self._idempotency and record.calling_until > tx.now
 
     def _wait_for(self, zone_key: str) -> None:
-        give_up_at = time.monotonic() + self._seconds + 2
+        give_up_at, pause = time.monotonic() + self._seconds + 2, _FIRST_PAUSE_SECONDS
         while time.monotonic() < give_up_at:
             with self._context.work_limit.waiting():
-                time.sleep(_PAUSE_SECONDS)
+                time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             with self._context.database.read() as tx:
                 record = tx.session.get(ZoneBooking, zone_key)
                 if not (record and self._is_calling(tx, record)):
@@ -161,15 +162,17 @@ class _Booker:
     def _note_failure(self, zone_key: str, error: RefusedByZone | ZoneUnavailable) -> None:
         with self._context.database.write() as tx:
             record = tx.session.get(ZoneBooking, zone_key)
-            if record and (record.unsettled or error.details.get("unsettled")):
-                record.unsettled, record.calling_until = True, 0
-                error.details["unsettled"] = True
-            elif record:
+            if record and not (record.unsettled or error.details.get("unsettled")):
                 tx.session.delete(record)
-        if isinstance(error, ZoneUnavailable) and error.details["unsettled"]:
+                return
+            # If the record has gone, a repeat of this request has booked meanwhile.
+            if record:
+                record.unsettled, record.calling_until = True, 0
+        error.details["unsettled"] = True
+        if isinstance(error, ZoneUnavailable):
             error.args = (
                 f"Zone {error.details['zone']!r} did not answer, and may have booked the lease."
-                " If so, it will be listed here. Repeating the request books no second one.",
+                " If so, it will be listed here once the zone answers; look before you book anew.",
             )
 
     def _child(self, tx: Reading) -> Child:

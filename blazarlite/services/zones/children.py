@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, select, update
 
 from blazarlite.errors import Forbidden, RefusedByZone, ZoneUnavailable
 from blazarlite.senders.protocol import Unreachable
-from blazarlite.senders.zone import SECONDS_HEADER, VISITED_HEADER, NotSent, Reply, Request
+from blazarlite.senders.zone import SECONDS_HEADER, NotSent, Reply, Request
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
 from blazarlite.services.limits import one_line
@@ -61,28 +61,17 @@ def acting_for(caller: Caller) -> dict[str, str]:
 
 
 def patience(caller: Caller | None, seconds: float) -> float:
-    parent = caller and caller.parent
-    return min(seconds, parent.seconds * _SHARE_PASSED_ON) if parent else seconds
+    if caller and caller.parent_seconds:
+        return min(seconds, caller.parent_seconds * _SHARE_PASSED_ON)
+    return seconds
 
 
 class Question:
     """Sent at once. Several are asked side by side by making them all before reading any."""
 
-    def __init__(
-        self,
-        context: Context,
-        child: Child,
-        request: Request,
-        seconds: float,
-        visited: Collection[str] = (),
-    ) -> None:
+    def __init__(self, context: Context, child: Child, request: Request, seconds: float) -> None:
         self.child, self._context = child, context
-        headers = {
-            **request.headers,
-            "X-Auth-Token": child.token,
-            VISITED_HEADER: ",".join(sorted(visited)),
-            SECONDS_HEADER: f"{seconds:.3f}",
-        }
+        headers = {**request.headers, "X-Auth-Token": child.token, SECONDS_HEADER: f"{seconds:.3f}"}
         self._call = context.dialer.call(child.url, replace(request, headers=headers), seconds)
 
     def answer(self, read: Callable[[Reply], Read]) -> Read:
@@ -111,7 +100,7 @@ class Question:
             is_settled = status == 401 or document.get("unsettled") is False
             raise self._unavailable(f"it answered {status}. {message}", not is_settled)
         if self.child.site not in (None, reply.site):
-            raise self._unavailable("another site than before answers at its address")
+            raise self._unavailable("another site answers there; to use it, add it as a new zone")
         if is_refusal:
             details: Mapping[str, Any] = {key: document[key] for key in _DETAILS if key in document}
             words = one_line(message, longest=2000)

@@ -164,9 +164,12 @@ def _read_lookup(child: Child, batch: Sequence[_Asked], reply: Reply) -> dict[st
 
 def _store(tx: Writing, asked: _Asked, copy: View | None) -> None:
     if asked.lease_id:
-        store_copy(tx, tx.session.get_one(Lease, asked.lease_id), copy)
+        lease = tx.session.get_one(Lease, asked.lease_id)
+        # A change that was stored since the question went out may be newer than the answer.
+        if copy is None or lease.zone_copy == asked.copy:
+            store_copy(tx, lease, copy)
     elif booking := tx.session.get(ZoneBooking, asked.zone_key):
-        if lease := copy and adopt(tx, booking, copy):
-            booking.lease_id = lease.id
+        if made := copy and adopt(tx, booking, copy):
+            booking.lease_id = made.id
         elif not booking.lease_id:
             tx.session.delete(booking)

@@ -1,6 +1,6 @@
 """Offers from this site and its children, merged."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -49,16 +49,16 @@ class _Findings:
 
     def add_failure(self, zone: str, error: BlazarliteError) -> None:
         self.problems.append({"zone": zone, "error_name": error.name, "error_message": str(error)})
-        if isinstance(error, ZoneUnavailable):
+        # Every blazarlite has the route, so a 404 says that the address is wrong.
+        if isinstance(error, ZoneUnavailable) or error.status == 404:
             self.unreachable.append(zone)
 
-    def best_first(self) -> Iterator[_Offer]:
+    def best_first(self) -> list[_Offer]:
         """At equal weight this site comes first, then its children by name, as they were added."""
-        seen = set()
+        windows: dict[tuple[str, int], _Offer] = {}
         for each in sorted(self.offers, key=lambda each: (each.terms["start"], each.weight)):
-            if (window := (each.site, each.terms["start"])) not in seen:
-                seen.add(window)
-                yield each
+            windows.setdefault((each.site, each.terms["start"]), each)
+        return list(windows.values())
 
 
 def make_offers(
@@ -67,81 +67,70 @@ def make_offers(
     """`body` is the request as it was sent, which the children read for themselves."""
     with context.database.read() as tx:
         now, seal, registered = tx.now, Seal(tx), children(tx)
-    asked_from, _ = start_range(fields, now)
-    visited = frozenset[str]()
-    if caller.parent:
-        visited = caller.parent.visited
-        asked_from = fields["not_before"].resolve(now) if fields.get("not_before") else now
-    found, own_error = _Findings(), None
-    if seal.site not in visited:
-        asked = _chosen(registered, fields.get("zone"), visited | {seal.site})
-        passed_on = {**body, "not_before": date_text(asked_from)}
-        questions = _ask(context, caller, asked, passed_on, visited | {seal.site}, found)
-        if fields.get("zone") in (None, LOCAL):
-            own_error = _search_here(context, caller, fields, asked_from, seal.site, found)
-        for question in questions:
-            try:
-                found.add(*question.answer(partial(_read_offers, question.child)))
-            except (RefusedByZone, ZoneUnavailable) as error:
-                found.add_failure(question.child.name, error)
-    if own_error and not found.is_understood:
-        raise own_error
-    best = list(found.best_first())[: fields["limit"]]
-    return {
-        "offers": [_view(seal, caller, each, now) for each in best],
-        "unreachable": found.unreachable,
-        "problems": found.problems,
-    }
-
-
-def _chosen(registered: list[Child], only: str | None, visited: frozenset[str]) -> list[Child]:
+    only, visited = fields.get("zone"), set(fields.get("visited", ()))
     if only not in (None, LOCAL, *(each.name for each in registered)):
         raise InvalidInput(f"zone: there is no zone {only!r}")
-    if len(visited) + len(registered) > MAX_VISITED:
-        return []
-    return [each for each in registered if only in (None, each.name) and each.site not in visited]
+    if seal.site in visited:
+        return {"offers": [], "unreachable": [], "problems": []}
+    asked_from, _ = start_range(fields, now)
+    if visited and fields.get("not_before"):
+        asked_from = fields["not_before"].resolve(now)
 
-
-def _ask(
-    context: Context,
-    caller: Caller,
-    asked: list[Child],
-    body: Mapping[str, Any],
-    visited: frozenset[str],
-    found: _Findings,
-) -> list[Question]:
-    """Each is told of the others, so that sites that all know each other are each asked once."""
+    found, questions, own_error = _Findings(), [], None
+    asked = [each for each in registered if only in (None, each.name)]
+    passed_on = {**body, "zone": None, "not_before": date_text(asked_from)}
     try:
-        headers = acting_for(caller)
+        questions = _ask(context, caller, asked, passed_on, visited | {seal.site})
     except Forbidden as error:
         for child in asked:
             found.add_failure(child.name, error)
-        return []
-    request = Request("POST", "/offers", {k: v for k, v in body.items() if k != "zone"}, headers)
-    seconds = patience(caller, context.settings.zones.deadline_seconds)
-    siblings = {each.site for each in asked if each.site}
-    return [
-        Question(context, each, request, seconds, visited | (siblings - {each.site}))
-        for each in asked
+    if only in (None, LOCAL):
+        try:
+            found.add(_own_offers(context, caller, fields, asked_from, seal.site))
+        except (InvalidInput, Forbidden, CloudUnavailable) as error:
+            # A flavor that is unknown here, or a quota that is used up, may be no obstacle there.
+            found.add_failure(LOCAL, own_error := error)
+    for question in questions:
+        try:
+            found.add(*question.answer(partial(_read_offers, question.child)))
+        except (RefusedByZone, ZoneUnavailable) as error:
+            found.add_failure(question.child.name, error)
+    if own_error and not found.is_understood:
+        raise own_error
+
+    offers = [
+        _view(seal, caller, each, now) | ({"site": each.site} if visited else {})
+        for each in found.best_first()[: fields["limit"]]
     ]
+    return {"offers": offers, "unreachable": found.unreachable, "problems": found.problems}
 
 
-def _search_here(
-    context: Context,
-    caller: Caller,
-    fields: Mapping[str, Any],
-    asked_from: int,
-    site: str,
-    found: _Findings,
-) -> BlazarliteError | None:
-    """A flavor that is unknown here, or a quota that is used up, may be no obstacle elsewhere."""
-    try:
-        terms = local_terms(context, caller, fields, asked_from)
-    except (InvalidInput, Forbidden, CloudUnavailable) as error:
-        found.add_failure(LOCAL, error)
-        return error
-    found.add([_Offer(LOCAL, context.settings.zones.local_weight, site, each) for each in terms])
-    return None
+def _ask(
+    context: Context, caller: Caller, zones: list[Child], body: View, visited: set[str]
+) -> list[Question]:
+    """Each is told of the others, so that sites that all know each other are each asked once.
+
+    That goes in the body, as a proxy that dropped a header would keep a cycle going for ever.
+    """
+    asked = [each for each in zones if each.site not in visited]
+    if len(visited) + len(asked) > MAX_VISITED:
+        return []
+    everyone = visited | {each.site for each in asked if each.site}
+    seconds = patience(caller, context.settings.zones.deadline_seconds)
+    questions = []
+    for child in asked:
+        told = body | {"visited": sorted(everyone - {child.site})}
+        request = Request("POST", "/offers", told, acting_for(caller))
+        questions.append(Question(context, child, request, seconds))
+    return questions
+
+
+def _own_offers(
+    context: Context, caller: Caller, fields: Mapping[str, Any], asked_from: int, site: str
+) -> list[_Offer]:
+    weight = context.settings.zones.local_weight
+    terms = local_terms(context, caller, fields, asked_from)
+    return [_Offer(LOCAL, weight, site, each) for each in terms]
 
 
 def _read_offers(child: Child, reply: Reply) -> tuple[list[_Offer], list[View]]:
@@ -164,7 +153,7 @@ def _read_offers(child: Child, reply: Reply) -> tuple[list[_Offer], list[View]]:
 
 
 def _view(seal: Seal, caller: Caller, offer: _Offer, now: int) -> View:
-    view = {
+    return {
         "start_date": date_text(offer.terms["start"]),
         "end_date": date_text(offer.terms["end"]),
         "zone": offer.zone,
@@ -172,4 +161,3 @@ def _view(seal: Seal, caller: Caller, offer: _Offer, now: int) -> View:
         "token": seal.offer(caller, offer.terms, now),
         "expires_at": date_text(now + OFFER_SECONDS),
     }
-    return view | {"site": offer.site} if caller.parent else view

@@ -49,7 +49,8 @@ def update_zone(context: Context, reference: str, fields: Mapping[str, Any]) -> 
         if fields.get("name", zone.name) != zone.name:
             raise InvalidInput("name: cannot change, as leases carry it")
         _apply(tx, zone, fields)
-        if not _open_count(tx, zone):
+        # Another site would deny even the leases that have ended.
+        if not _held_count(tx, zone, Lease.deleted_at.is_(None)):
             zone.site = None
         return _view(zone)
 
@@ -62,7 +63,7 @@ def remove_zone(context: Context, reference: str, force: bool) -> None:
     catch_up(context, None, theirs & UNFINISHED, ZoneBooking.zone_id == zone_id)
     with context.database.write() as tx:
         zone = _find(tx, zone_id)
-        if not force and (count := _open_count(tx, zone)):
+        if not force and (count := _held_count(tx, zone, UNFINISHED)):
             raise ZoneInUse(
                 f"Zone {zone.name!r} has unfinished leases or unanswered bookings from here"
                 f" ({count}); delete them, or use force to leave them to the zone."
@@ -145,12 +146,14 @@ def _find(tx: Reading, reference: str) -> Zone:
     raise NotFound(f"There is no zone {one_line(reference, longest=64)}.")
 
 
-def _open_count(tx: Reading, zone: Zone) -> int:
+def _held_count(tx: Reading, zone: Zone, leases: ColumnElement[bool]) -> int:
+    """Those of its leases, and its unanswered bookings."""
+
     def count(*conditions: ColumnElement[bool]) -> int:
         return tx.session.scalar(select(func.count()).where(*conditions)) or 0
 
     unanswered = count(ZoneBooking.zone_id == zone.id, ZoneBooking.lease_id.is_(None))
-    return unanswered + count(Lease.zone_id == zone.id, UNFINISHED)
+    return unanswered + count(Lease.zone_id == zone.id, leases)
 
 
 def _view(zone: Zone) -> View:

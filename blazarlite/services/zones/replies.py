@@ -10,6 +10,8 @@ from blazarlite.store.models import LeaseStatus
 
 Kind = TypeVar("Kind")
 
+_YEAR_9999 = 253_370_764_800
+
 
 def checked(value: Any, kind: type[Kind]) -> Kind:
     if type(value) is not kind:
@@ -18,7 +20,10 @@ def checked(value: Any, kind: type[Kind]) -> Kind:
 
 
 def moment(text: Any) -> int:
-    return checked(parse_when(checked(text, str)).at, int)
+    at = checked(parse_when(checked(text, str)).at, int)
+    if not 0 <= at < _YEAR_9999:
+        raise ValueError("not a date that can be shown")
+    return at
 
 
 def lease_copy(lease: Any, zone: str, project_id: str) -> View:

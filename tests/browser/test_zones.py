@@ -1,0 +1,34 @@
+"""The pages of a lease that a child zone holds."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.test_leases import act
+from tests.sites import sites, take_first
+from tests.support import ok
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_childs_lease_is_changed_and_shown_as_last_seen(
+    admin, member, visit, new_database, migrated_database, tmp_path
+):
+    with sites(new_database, migrated_database, tmp_path) as site:
+        east = site("east")
+        zone = {"name": "east", "url": east.url, "token": east.token}
+        ok(admin.post("/v1/zones", json=zone), 201)
+        take_first(member)
+        page = visit("/ui/leases")
+        expect(page.get_by_role("table")).to_contain_text("In east")
+        page.get_by_role("link", name="train").click()
+        expect(page.get_by_text("east-host-1").first).to_be_visible()
+        act(page, "Rename", "Rename", Name="tune")
+        expect(page.get_by_role("heading", level=1)).to_have_text("tune")
+
+        east.line.fault = east.line.hang_up
+        page.reload()
+        expect(page.locator("#stale")).to_contain_text("east")
+        expect(act(page, "Rename", "Rename", Name="lost")).to_contain_text("did not answer")
+        page.goto("/ui/leases")
+        expect(page.locator("#stale")).to_contain_text("east")
+        expect(page.get_by_role("table").get_by_role("link")).to_have_text(["tune"])

@@ -1,6 +1,7 @@
 """The hard constraints of a demand on a fleet, as arrays by host id.
 
-Picking, the search for a start and the integer program all read these and nothing else.
+Picking, the search for a start, the integer program and the local search all read these. So they
+honour any new rule that is a stage, or that gives `apart` or `together` codes.
 """
 
 from collections.abc import Collection
@@ -36,6 +37,26 @@ class Constraints:
         if self.together is not None and len(set(self.together[hosts])) > 1:
             return False
         return bool(self.matching[hosts].all())
+
+    @property
+    def ties_slots(self) -> bool:
+        """Whether the place of one slot bears on that of another."""
+        return self.apart is not None or self.together is not None
+
+    @property
+    def ties_hosts(self) -> bool:
+        """Whether several hosts share a code, as those of a rack do."""
+        codes = (each for each in (self.apart, self.together) if each is not None)
+        return any(len(np.unique(each)) < len(each) for each in codes)
+
+    def open_beside(self, taken: list[int]) -> Mask:
+        """The hosts that a further slot may take, as far as the slots on these decide it."""
+        is_open = np.ones(len(self.matching), dtype=bool)
+        if self.apart is not None:
+            is_open &= ~np.isin(self.apart, self.apart[taken])
+        if self.together is not None and taken:
+            is_open &= self.together == self.together[taken[0]]
+        return is_open
 
     def most_slots(self, room: Ints) -> int:
         """How many slots can be had at once from this room on each host."""

@@ -70,12 +70,12 @@ class Seating:
         return left
 
     def _pick(self, room: Ints, target: int) -> None:
-        needed, taken = target - self.count, list(self.slots)
+        needed = target - self.count
         apart, together = self.constraints.apart, self.constraints.together
+        if self.constraints.ties_slots:
+            room = room * self.constraints.open_beside(list(self.slots))
         if apart is not None:
-            room = np.minimum(room, 1) * ~np.isin(apart, apart[taken])
-        if together is not None and taken:
-            room = room * (together == together[taken[0]])
+            room = np.minimum(room, 1)
         hosts, counts = ranked(self.board, self.demand, room)
         if apart is not None:
             hosts = self.constraints.one_of_each(hosts)

@@ -34,3 +34,9 @@ class Sweep:
             highest = np.maximum.reduceat(self.levels(resource), self._firsts)
             peaks[self.host[self._firsts]] = highest
         return peaks
+
+
+def peak_instants(starts: Ints, untils: Ints) -> Ints:
+    """The only times at which use can peak: each last start before an end."""
+    instants = np.unique(starts)
+    return instants[np.unique(instants.searchsorted(untils) - 1)]

@@ -97,7 +97,7 @@ class Case:
         """As a request goes. Returns how many slots moved, once the result is found sound."""
         moves, placed = {}, place(self.fleet, self.usage, self.demands)
         if placed is None:
-            movables = Movables(self.usage, FROZEN_UNTIL, self._describe)
+            movables = Movables(self.usage, FROZEN_UNTIL, self.describe)
             plan = rearrange.rearrange(self.fleet, movables, self.demands, ample_time(), may_move)
             if isinstance(plan, NoSolution):
                 return plan
@@ -115,7 +115,7 @@ class Case:
         self.own = own
         return sum((slots - want.held).total() for want, slots in others)
 
-    def _describe(self, owners):
+    def describe(self, owners):
         return {owner: replace(demand_of(self.by_owner[owner]), held={}) for owner in owners}
 
     def traits(self):
@@ -219,6 +219,18 @@ def test_the_local_search_alone_is_right_and_finds_most(monkeypatch):
 
     occurrences(local_search, share=0.4)
     assert found[True] > 3 * found[False]
+
+
+def test_what_fits_also_fits_on_equal_hosts_in_one_numbering():
+    def equal_hosts(case):
+        movables = Movables(case.usage, FROZEN_UNTIL, case.describe)
+        movers = movables.demands(movables.owners(0, FOREVER), 0, FOREVER)
+        attempt = trials.Trials(case.fleet, movables, case.demands, ample_time())
+        if attempt.disprove(movers, share=1, roughly=True) is NoSolution.IMPOSSIBLE:
+            assert case.fewest_moves() is None
+            yield "disproved"
+
+    assert occurrences(equal_hosts, share=0.05) == {"disproved"}
 
 
 def test_with_rearranging_off_a_refusal_is_proven_only_if_no_move_would_help():

@@ -140,16 +140,16 @@ class Neighbourhoods:
             self._prospects[owner] = Prospects(self._fleet, self._movables, demand, owner)
         prospects = self._prospects[owner]
         free = prospects.free[~prospects.held[prospects.free]]
-        if demand.pack_by is None and len(free):
+        if prospects.constraints.together is None:
             # Members that all tried the same few hosts would crowd each other out.
-            free = np.roll(free, -len(members) * _SPARE_HOSTS) if not demand.affinity else free
+            free = np.roll(free, -len(members) * _SPARE_HOSTS)
         swaps = prospects.contested[opened[prospects.contested]][:_SWAP_HOSTS]
         moving = sum(slots for host, slots in demand.held.items() if opened[host])
         chained = self._chained(owner, opened, chain)
         hosts = self._fleet.mask([*free[: moving + _SPARE_HOSTS], *swaps, *chained])
         # Slots that no rule ties to each other can stay out of the program where they are.
-        is_tied = demand.affinity is not None or demand.spread_by or demand.pack_by
-        members[owner] = Member(demand, hosts | (prospects.held & (opened | bool(is_tied))), cost=1)
+        in_play = prospects.held & (opened | prospects.constraints.ties_slots)
+        members[owner] = Member(demand, hosts | in_play, cost=1)
 
     def _chained(self, owner: int, opened: Mask, chain: int) -> Ints:
         prospects = self._prospects[owner]

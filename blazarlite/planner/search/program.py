@@ -15,7 +15,7 @@ from blazarlite.planner.fleet import Fleet
 from blazarlite.planner.search.budget import Budget
 from blazarlite.planner.search.solver import IntegerProgram, NoSolution
 from blazarlite.planner.seating import Seating
-from blazarlite.planner.sweep import Sweep
+from blazarlite.planner.sweep import Sweep, peak_instants
 from blazarlite.planner.usage import Holds, Usage
 
 _LARGEST_PROGRAM = 30_000
@@ -128,10 +128,7 @@ def _share_host(
 ) -> None:
     """Keep each resource within the host's capacity at every instant where use can peak."""
     starts, untils = np.array([(each.start, each.until) for each in demands]).T
-    instants = np.unique(np.concatenate([starts, fixed.start]))
-    # Use peaks at the last start before an end.
-    before_an_end = np.searchsorted(instants, np.concatenate([untils, fixed.until])) - 1
-    instants = instants[np.unique(before_an_end)]
+    instants = peak_instants(np.append(starts, fixed.start), np.append(untils, fixed.until))
     present = (starts <= instants[:, None]) & (instants[:, None] < untils)
 
     sweep = Sweep(fixed)
@@ -143,7 +140,7 @@ def _share_host(
         sizes = np.array([each.size.get(resource, 0) for each in demands])
         unit = math.gcd(*sizes.tolist())
         used = np.append(0, sweep.levels(resource))[after_event]
-        free = (fleet.capacity(resource)[host] - used) // unit
+        free = np.maximum(fleet.capacity(resource)[host] - used, 0) // unit
         # A whole host takes all that is free, which keeps every instance off it.
         loads = present * np.where(whole, free[:, None], sizes // unit)
         _limit(program, variables, loads, most, free)

@@ -31,6 +31,7 @@ class Prospects:
             room, at_best = np.minimum(room, 1), np.minimum(at_best, 1)
         in_group = constraints.slots_by_group(room)[groups]
 
+        self.constraints = constraints
         self.held = held > 0
         self.blocked: Ints = np.flatnonzero((held > room) & demand.anchored)
         """Hosts that it cannot leave, and on which it does not fit."""

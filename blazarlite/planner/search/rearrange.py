@@ -1,6 +1,7 @@
 """Making room for a lease by moving pending slots: which trials to make, and in what order."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from blazarlite.planner.demand import Demand, window_of
@@ -64,23 +65,28 @@ class _Search:
         is_closed = bool(rings) and self._movables.owners(*rings[-1].span) == list(rings[-1].movers)
         if is_closed and self._variables(len(rings[-1].movers)) <= _QUICK_VARIABLES:
             # Small enough to find the fewest moves of all.
-            exact = trials.by_program(*trials.everywhere(rings[-1].movers), SHARE)
+            exact = trials.by_program(*trials.everywhere(rings[-1].movers), SHARE / 4)
             yield exact if exact is NoSolution.IMPOSSIBLE else fewest_moves(first, exact)
         yield first
         if rings:
-            yield trials.disprove(rings[0].movers)
+            yield trials.disprove(rings[0].movers, SHARE / 4, roughly=True)
         yield trials.on_part(*next(parts))
-        repaired = trials.by_repair(*nearby.crowd(hosts=20), SHARE / 3)
+        repaired = trials.by_repair(*nearby.crowd(hosts=20), SHARE)
         if rings and (not isinstance(repaired, Rearrangement) or repaired.slots_moved > _FEW_MOVES):
             repaired = fewest_moves(
                 repaired, trials.by_program(*trials.everywhere(rings[0].movers), SHARE / 4)
             )
         yield repaired
-        yield from map(trials.disprove, self._cores(trials.sore_instants))
+        if rings:
+            yield trials.disprove(rings[0].movers, SHARE / 4)
+        for core in islice(self._cores(trials.sore_instants), 1):
+            yield trials.disprove(core, SHARE / 4, roughly=True)
         # A repair that is slow has mostly started badly, so it starts afresh rather than go on.
-        for hosts, share in ((50, 0.3), (35, 0.5)):
+        for hosts, share in ((50, 0.5), (35, 0.6)):
             yield trials.by_repair(*nearby.crowd(hosts), share)
-        yield from map(trials.disprove, self._cores(trials.sore_instants))
+        for core in self._cores(trials.sore_instants):
+            yield trials.disprove(core, SHARE, roughly=True)
+            yield trials.disprove(core, SHARE / 2)
         if is_closed:
             yield trials.by_program(*trials.everywhere(rings[-1].movers), share=1)
         for part in parts:

@@ -4,14 +4,13 @@ Room that takes dozens of moves to make is beyond the integer program's time, an
 milliseconds of this. It proves nothing, and its moves are not the fewest.
 """
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
 
 import numpy as np
 
-from blazarlite.planner.arrays import Ints, Slots
+from blazarlite.planner.arrays import Ints, Mask, Slots
 from blazarlite.planner.constraints import Constraints, constraints_of
 from blazarlite.planner.demand import Demand
 from blazarlite.planner.fleet import Fleet
@@ -21,10 +20,12 @@ from blazarlite.planner.usage import Holds
 
 _MOST_CELLS = 4_000_000
 _MOST_PIECES = 10_000
-_STEPS_A_PIECE = 100
+_MOST_STEPS_A_PIECE = 100
 _AWAY_COST = 0.01
 """Of leaving the host that a slot holds, where overbooking a whole host for an instant costs 1."""
-_NOWHERE = -1
+
+_Move = tuple[int, int, int]
+"""A piece, the row that it leaves and the row that it takes."""
 
 
 @dataclass(frozen=True)
@@ -37,148 +38,162 @@ def repair(
     fleet: Fleet, pool: Ints, fixed: Holds, demands: Sequence[Demand], budget: Budget, share: float
 ) -> list[Slots] | Unrepaired:
     """Every demand's slots. Only those in the pool move, and `fixed` is what else is on it."""
-    instants = np.unique(np.concatenate([[each.start for each in demands], fixed.start]))
-    cells = len(pool) * len(instants) * len(fleet.resources)
+    cells = len(pool) * (len(demands) + len(np.unique(fixed.start))) * len(fleet.resources)
     if not 0 < cells <= _MOST_CELLS or sum(each.minimum for each in demands) > _MOST_PIECES:
         return Unrepaired()
     stop_at = budget.left() * (1 - share)
     with budget.solver_turn() as has_turn:
         if not has_turn:
             return Unrepaired()
-        overbooking = Overbooking(fleet, pool, fixed, instants)
         # Seeded by its share, so that a second and longer try does not retrace the first.
-        search = _Search(fleet, pool, overbooking, demands, Random(share))
-        for step in range(_STEPS_A_PIECE * len(search.pieces)):
-            if budget.left() <= stop_at or not search.step(step):
+        search = _Search(fleet, pool, fixed, demands, Random(share))
+        for _ in range(search.pieces * min(4 * search.pieces, _MOST_STEPS_A_PIECE)):
+            if budget.left() <= stop_at or not search.step():
                 break
-    return search.result() or Unrepaired(overbooking.sore_instants().tolist())
-
-
-@dataclass(eq=False)
-class _Piece:
-    """What moves as one: a slot, or all the slots that must share a host."""
-
-    index: int
-    """Of its demand."""
-    slots: int
-    span: slice
-    shares: Floats
-    home: int = _NOWHERE
-    row: int = _NOWHERE
-    barred_until: dict[int, int] = field(default_factory=dict)
+    return search.result()
 
 
 class _Search:
+    """A piece is what moves as one: a slot, or all the slots that must share a host."""
+
     def __init__(
-        self,
-        fleet: Fleet,
-        pool: Ints,
-        overbooking: Overbooking,
-        demands: Sequence[Demand],
-        random: Random,
+        self, fleet: Fleet, pool: Ints, fixed: Holds, demands: Sequence[Demand], random: Random
     ) -> None:
-        self._fleet, self._pool, self._overbooking = fleet, pool, overbooking
-        self._demands = demands
-        self._slots = [Counter[int]() for _ in demands]
-        self._constraints: dict[int, Constraints] = {}
-        self._random = random
-        self._is_stuck = False
+        self._pool, self._random, self._steps = pool, random, 0
+        self._rules = [constraints_of(each, fleet) for each in demands]
+        self._slots = np.array([_slots_a_piece(each) for each in demands])
+        self._overbooking = Overbooking(fleet, pool, fixed, demands, self._slots)
+        self._usable = fleet.usable[pool]
+        self._suits = self._overbooking.fitting() & [each.matching[pool] for each in self._rules]
 
+        # These tables are by demand and row.
+        self._count = np.zeros((len(demands), len(pool)), dtype=np.int64)
+        self._barred_until = np.zeros_like(self._count)
+        self._outside: list[Slots] = []
+        self._unplaced: list[int] = []
         rows = {host: row for row, host in enumerate(pool.tolist())}
-        self.pieces: list[_Piece] = []
-        self._on_host: list[list[_Piece]] = [[] for _ in pool]
-        for index, demand in enumerate(demands):
-            self._cut_up(index, demand, rows)
-        for piece in self.pieces:
-            if piece.row == _NOWHERE:
-                costs = self._costs(piece)
-                self._is_stuck |= bool(np.isinf(costs.min()))
-                self._put(piece, int(costs.argmin()))
+        for piece, demand in enumerate(demands):
+            held, slots = _kept(demand, self._rules[piece]), int(self._slots[piece])
+            self._outside.append({host: n for host, n in held.items() if host not in rows})
+            for host in held.keys() & rows.keys():
+                self._put(piece, rows[host], held[host] // slots)
+            self._unplaced += [piece] * ((demand.minimum - sum(held.values())) // slots)
+        self._held = self._count.copy()
+        self._anchored = self._held * np.array([[each.anchored] for each in demands])
+        self.pieces = int((self._held - self._anchored).sum()) + len(self._unplaced)
 
-    def step(self, number: int) -> bool:
-        """Move one piece off an overbooked host. False when there is nothing more to do."""
-        excess = None if self._is_stuck else self._overbooking.pick_excess(self._random)
-        if excess is None:
+    def step(self) -> bool:
+        """Place a piece, or move one off an overbooked host. False if there is no more to do."""
+        if self._unplaced:
+            return self._place_next()
+        overbooking = self._overbooking
+        if (excess := overbooking.pick_excess(self._random)) is None:
             return False
+        self._steps += 1
         row, instant = excess
-        present = {
-            piece.index: piece
-            for piece in self._on_host[row]
-            if piece.span.start <= instant < piece.span.stop
-        }
-        options = [(*self._best_move(piece, number), piece) for piece in present.values()]
-        gain, target, piece = max(options, key=lambda each: each[0], default=(-1, row, None))
-        if piece and gain >= -ROUNDING:
+        may_leave = self._count[:, row] > self._anchored[:, row]
+        pieces = np.flatnonzero(may_leave & overbooking.present[:, instant])
+        cost, moves = self._best_moves(pieces, row) if len(pieces) else (np.inf, [])
+        for piece, source, target in moves if cost <= ROUNDING else ():
             # Not straight back, or two pieces would trade places for ever.
-            piece.barred_until[row] = number + self._random.randrange(3, 8)
-            self._lift(piece)
-            self._put(piece, target)
-        if gain <= ROUNDING:
-            self._overbooking.stress(row)
+            self._barred_until[piece, source] = self._steps + self._random.randrange(3, 8)
+            self._put(piece, source, -1)
+            self._put(piece, target, +1)
+        if cost >= -ROUNDING:
+            overbooking.stress(row)
         return True
 
-    def result(self) -> list[Slots] | None:
-        if self._is_stuck or self._overbooking.pick_excess(self._random):
-            return None
-        return [dict(+slots) for slots in self._slots]
+    def result(self) -> list[Slots] | Unrepaired:
+        if self._unplaced or self._overbooking.pick_excess(self._random):
+            return Unrepaired(self._overbooking.sore_instants().tolist())
+        slots = (self._count * self._slots[:, None]).tolist()
+        return [
+            outside | {host: n for host, n in zip(self._pool.tolist(), row, strict=True) if n}
+            for outside, row in zip(self._outside, slots, strict=True)
+        ]
 
-    def _cut_up(self, index: int, demand: Demand, rows: dict[int, int]) -> None:
-        span = slice(*np.searchsorted(self._overbooking.instants, [demand.start, demand.until]))
-        held = demand.held if demand.anchored else self._still_allowed(index, demand)
-        lacking = max(0, demand.minimum - sum(held.values()))
-        size = max(demand.minimum, 1) if demand.affinity and not (demand.anchored and held) else 1
-        shares = self._overbooking.shares(demand, size)
-        self._slots[index] = Counter({host: n for host, n in held.items() if host not in rows})
-        for host in held.keys() & rows.keys():
-            for _ in range(held[host] // size):
-                piece = _Piece(index, size, span, shares, home=rows[host])
-                self._put(piece, rows[host])
-                if demand.anchored:
-                    self._on_host[rows[host]].pop()
-                else:
-                    self.pieces.append(piece)
-        self.pieces += (_Piece(index, size, span, shares) for _ in range(lacking // size))
+    def _place_next(self) -> bool:
+        piece, overbooking = self._unplaced[0], self._overbooking
+        alone = np.array([piece])
+        costs = overbooking.moving(alone, None, overbooking.span(alone))[0]
+        costs += self._entering(piece, slice(None))
+        costs[~self._open_rows(piece, leaving=None)] = np.inf
+        if np.isinf(costs.min()):
+            return False
+        self._put(self._unplaced.pop(0), int(costs.argmin()), +1)
+        return True
 
-    def _still_allowed(self, index: int, demand: Demand) -> Slots:
-        """A reservation whose own request has changed starts afresh."""
-        is_same_count = sum(demand.held.values()) == demand.minimum
-        return demand.held if is_same_count and self._rules(index).allow(demand.held) else {}
+    def _best_moves(self, pieces: Ints, row: int) -> tuple[float, list[_Move]]:
+        """One piece to another row; or, if no such move gains anything, perhaps a swap."""
+        overbooking = self._overbooking
+        span = overbooking.span(pieces)
+        pieces = pieces[self._some(len(pieces), overbooking.most_at_once(span) // len(self._pool))]
+        going = self._entering(pieces, slice(None)) + self._leaving(pieces, row)[:, None]
+        going[~np.array([self._open_rows(piece, row) for piece in pieces.tolist()])] = np.inf
+        going[:, row] = np.inf
+        costs = going + overbooking.moving(pieces, row, span)
+        at, target = divmod(int(costs.argmin()), len(self._pool))
+        best = float(costs[at, target]), [(int(pieces[at]), row, target)]
+        if best[0] < -ROUNDING:
+            return best
+        return min(best, self._best_swap(pieces, row, span, going), key=lambda each: each[0])
 
-    def _rules(self, index: int) -> Constraints:
-        if index not in self._constraints:
-            self._constraints[index] = constraints_of(self._demands[index], self._fleet)
-        return self._constraints[index]
+    def _best_swap(
+        self, pieces: Ints, row: int, span: slice, going: Floats
+    ) -> tuple[float, list[_Move]]:
+        """`going` is what each piece's move to each row costs, apart from overbooking."""
+        overbooking = self._overbooking
+        near = np.flatnonzero(overbooking.present[:, span].any(axis=1) & self._suits[:, row])
+        may_leave = (self._count[near] > self._anchored[near]) & np.isfinite(going).any(axis=0)
+        which, rows = np.nonzero(may_leave)
+        if not len(rows):
+            return np.inf, []
+        span = overbooking.span(np.append(pieces, near))
+        some = self._some(len(rows), overbooking.most_at_once(span) // len(pieces))
+        others, rows = near[which[some]], rows[some]
+        costs = overbooking.swapping(pieces, row, others, rows, span) + going[:, rows]
+        costs += self._entering(others, row) + self._leaving(others, rows)
+        costs[pieces[:, None] == others] = np.inf
+        while (cost := float(costs.min())) <= ROUNDING:
+            ours, theirs = divmod(int(costs.argmin()), len(others))
+            other, target = int(others[theirs]), int(rows[theirs])
+            if self._open_rows(other, target)[row]:
+                return cost, [(int(pieces[ours]), row, target), (other, target, row)]
+            costs[:, theirs] = np.inf
+        return np.inf, []
 
-    def _best_move(self, piece: _Piece, number: int) -> tuple[float, int]:
-        row = piece.row
-        self._lift(piece)
-        costs = self._costs(piece)
-        self._put(piece, row)
-        staying, costs[row] = costs[row], np.inf
-        costs[[other for other, until in piece.barred_until.items() if until > number]] = np.inf
-        target = int(costs.argmin())
-        return (float(staying - costs[target]) if np.isfinite(costs[target]) else -np.inf), target
+    def _some(self, count: int, most: int) -> list[int] | slice:
+        return slice(None) if count <= most else self._random.sample(range(count), max(most, 1))
 
-    def _costs(self, piece: _Piece) -> Floats:
-        """Of putting a lifted piece on each host; infinite where its constraints forbid it."""
-        rules, pool = self._rules(piece.index), self._pool
-        is_home = np.arange(len(pool)) == piece.home
-        allowed = rules.matching[pool] & (self._fleet.usable[pool] | is_home)
-        siblings = list(+self._slots[piece.index])
-        if rules.apart is not None:
-            allowed &= ~np.isin(rules.apart[pool], rules.apart[siblings])
-        if rules.together is not None and siblings:
-            allowed &= rules.together[pool] == rules.together[siblings[0]]
-        costs = self._overbooking.costs(piece.span, piece.shares) + _AWAY_COST * ~is_home
-        return np.where(allowed & (piece.shares <= 1).all(axis=1), costs, np.inf)
+    def _entering(self, pieces: Ints | int, rows: slice | int) -> Floats:
+        """What it costs apart from overbooking. A disabled host takes back only what it had."""
+        is_away = self._count[pieces, rows] >= self._held[pieces, rows]
+        is_closed = (self._barred_until[pieces, rows] > self._steps) | is_away & ~self._usable[rows]
+        return np.where(is_closed, np.inf, _AWAY_COST * is_away)
 
-    def _put(self, piece: _Piece, row: int) -> None:
-        piece.row = row
-        self._on_host[row].append(piece)
-        self._slots[piece.index][int(self._pool[row])] += piece.slots
-        self._overbooking.add(row, piece.span, piece.shares, +1)
+    def _leaving(self, pieces: Ints, rows: Ints | int) -> Floats:
+        return np.where(self._count[pieces, rows] > self._held[pieces, rows], -_AWAY_COST, 0)
 
-    def _lift(self, piece: _Piece) -> None:
-        self._on_host[piece.row].remove(piece)
-        self._slots[piece.index][int(self._pool[piece.row])] -= piece.slots
-        self._overbooking.add(piece.row, piece.span, piece.shares, -1)
+    def _open_rows(self, piece: int, leaving: int | None) -> Mask:
+        """Where its constraints let it go, with its demand's other pieces where they are."""
+        suits: Mask = self._suits[piece]
+        if not self._rules[piece].ties_slots:
+            return suits
+        staying = self._count[piece] > (np.arange(len(self._pool)) == leaving)
+        siblings = [*self._outside[piece], *self._pool[staying].tolist()]
+        return suits & self._rules[piece].open_beside(siblings)[self._pool]
+
+    def _put(self, piece: int, row: int, count: int) -> None:
+        self._count[piece, row] += count
+        self._overbooking.add(piece, row, count)
+
+
+def _slots_a_piece(demand: Demand) -> int:
+    is_one_piece = demand.affinity and not (demand.anchored and demand.held)
+    return max(demand.minimum, 1) if is_one_piece else 1
+
+
+def _kept(demand: Demand, rules: Constraints) -> Slots:
+    """A reservation whose own request has changed starts afresh."""
+    is_as_it_was = sum(demand.held.values()) == demand.minimum and rules.allow(demand.held)
+    return demand.held if demand.anchored or is_as_it_was else {}

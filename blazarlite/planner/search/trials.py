@@ -13,6 +13,7 @@ from blazarlite.planner.search.movables import Movables
 from blazarlite.planner.search.neighbourhood import Part
 from blazarlite.planner.search.plan import Move, Rearrangement, fewest_moves, polished
 from blazarlite.planner.search.program import Member, solve
+from blazarlite.planner.search.relaxation import on_equal_hosts
 from blazarlite.planner.search.repair import Unrepaired, repair
 from blazarlite.planner.search.solver import NoSolution
 from blazarlite.planner.usage import Holds, Usage
@@ -59,13 +60,22 @@ class Trials:
         own = [Member(each, everywhere, cost=0) for each in self._demands]
         return own, {owner: Member(each, everywhere, cost=1) for owner, each in movers.items()}
 
-    def disprove(self, movers: Mapping[int, Demand]) -> NoSolution:
-        """If it fails even with all other movable bookings gone, moving those cannot help."""
-        own, others = self.everywhere(movers)
-        members = [replace(each, cost=0) for each in (*own, *others.values())]
-        holds = self._holds_during([each.demand for each in members])
+    def disprove(
+        self, movers: Mapping[int, Demand], share: float, roughly: bool = False
+    ) -> NoSolution:
+        """If it fails even with all other movable bookings gone, moving those cannot help.
+
+        `roughly` makes all hosts equal too, which proves less, and much sooner.
+        """
+        demands = [*self._demands, *movers.values()]
+        holds = self._holds_during(demands)
         fixed = holds.where(~self._movables.may_move(holds))
-        relaxed = solve(self._fleet, fixed, members, self._budget, SHARE / 2)
+        if roughly:
+            fleet, members = on_equal_hosts(self._fleet, fixed, demands)
+        else:
+            fleet, everywhere = self._fleet, np.ones(self._fleet.length, dtype=bool)
+            members = [Member(each, everywhere, cost=0) for each in demands]
+        relaxed = solve(fleet, fixed, members, self._budget, share)
         return NoSolution.IMPOSSIBLE if relaxed is NoSolution.IMPOSSIBLE else NoSolution.UNKNOWN
 
     def on_part(

@@ -47,8 +47,8 @@ def _least_count(demand: Demand) -> int:
 
 def _enough_hosts(seating: Seating, slots: int) -> Mask:
     """Each of a lease's slots spoils at most one host, so more hosts than slots add nothing."""
-    demand, room = seating.demand, seating.room()
-    if demand.spread_by or demand.pack_by:
+    demand, constraints, room = seating.demand, seating.constraints, seating.room()
+    if constraints.ties_hosts:
         return room > 0
-    hosts = np.flatnonzero(room >= (max(1, demand.minimum) if demand.affinity else 1))
+    hosts = np.flatnonzero(room >= (1 if constraints.together is None else max(1, demand.minimum)))
     return seating.board.fleet.mask([*hosts[:slots], *demand.held])

@@ -76,11 +76,36 @@ def test_the_key_is_stored_before_the_child_is_called(hub, east, offer, monkeypa
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr("blazarlite.services.zones.booking.adopt", die)
-        try_take(hub.member, offer)
+        try_take(hub.member, offer, key="k")
     hub.box.restart()
+    # That a repeat is turned away says nothing of the call before the crash.
+    unanswered(hub, east.line, lambda _: Response(status=401), offer, key="k")
     assert (len(ids(hub)), len(ids(east))) == (0, 1)
     hub.box.tick()
     assert ids(hub) == ids(east)
+
+
+def test_an_unanswered_booking_is_nobody_elses(hub, east, offer):
+    unanswered(hub, east.line, east.line.lose_reply, offer)
+    unanswered(hub, east.line, east.line.lose_reply, offer, key="k")
+    colleague = hub.box.client("member", "vision-lab", "user-2")
+    stranger = hub.box.client("member", "speech-lab", "user-1")
+    assert ok(try_take(colleague, offer), 201)["lease"]["user_id"] == "user-2"
+    theirs = offers(stranger, instance())["offers"][0]
+    assert ok(try_take(stranger, theirs, key="k"), 201)["lease"]["project_id"] == "speech-lab"
+    assert len(ids(east)) == 4
+
+
+def test_a_found_lease_answers_no_repeat_once_it_is_deleted_or_the_offer_is_old(hub, east, offer):
+    for name in ("deleted", "kept"):
+        unanswered(hub, east.line, east.line.lose_reply, offer, name=name)
+        hub.box.tick()
+    deleted = hub.leases()[0]
+    delete(hub.member, deleted)
+    assert ok(try_take(hub.member, offer, "deleted"), 201)["lease"]["id"] != deleted["id"]
+    hub.box.advance(minutes=13)
+    hub.box.tick()
+    refused(try_take(hub.member, offer, "kept"), 400, "expired")
 
 
 def test_a_request_that_arrives_late_is_found_or_else_refused(hub, east, offer):

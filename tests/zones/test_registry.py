@@ -72,6 +72,8 @@ def test_a_token_that_cannot_act_for_projects_is_not_used(hub, east):
         assert words in problem(hub)
     ok(hub.admin.put("/v1/zones/east", json={"token": east.token}))
     assert take_first(hub.member)["zone"] == "east"
+    east.line.answer(f'{{"error_message": "Who is {east.token}?"}}', 401)
+    assert problem(hub) == "it answered 401. Who is ...?"
 
 
 @pytest.mark.parametrize("has_ended", [False, True])

@@ -112,6 +112,10 @@ def test_hosts_through_the_openstack_commands(cloud, site):
     )
     assert host["hypervisor_hostname"] == cloud.computes[ON_DEMAND]
     assert finds_no_host(cloud.boot("stranger"))
+    children = site.children()
+    site.call("admin", "DELETE", f"/os-hosts/{host['id']}", expect=204)
+    host = site.call("admin", "POST", "/os-hosts", {"name": ON_DEMAND}, 201)["host"]
+    assert site.children() == children
     cloud.openstack("admin", "reservation", "host", "delete", host["id"])
     assert where(site, cloud.boot("stranger")) == ON_DEMAND
 

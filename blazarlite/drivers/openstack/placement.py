@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from uuid import UUID, uuid5
 
 from blazarlite.drivers.openstack.api import Json, Refusal, Service
 
@@ -40,7 +41,9 @@ class Placement(Service):
         """None if Placement does not know the host."""
         child = self.child(host)
         if not child and (root := self.provider(host)):
-            body = {"name": CHILD_PREFIX + host, "parent_provider_uuid": root["uuid"]}
+            # The same id each time, as nova-compute boots nothing while one that it knew is gone.
+            uuid = str(uuid5(UUID(root["uuid"]), CHILD_PREFIX))
+            body = {"name": CHILD_PREFIX + host, "uuid": uuid, "parent_provider_uuid": root["uuid"]}
             child = self.send("POST", "/resource_providers", body, unless=[409]) or self.child(host)
         if child and TRAIT not in self.part(child, "traits"):
             self.send("PUT", f"/traits/{TRAIT}")

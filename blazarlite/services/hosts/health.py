@@ -31,6 +31,8 @@ def poll_if_due(context: Context, cancelled: Cancelled) -> None:
     try:
         reported = set(context.driver.health(list(hosts), cancelled))
     except Exception as error:
+        if cancelled():
+            return  # The server is stopping.
         log.error(
             "health poll failed",
             extra={"error": str(error)},

@@ -28,10 +28,12 @@ def repair_if_due(context: Context, cancelled: Cancelled) -> None:
         except ServiceUnavailable:
             raise
         except Exception as error:
+            with context.database.write() as tx:
+                tx.set_head(next_repair_at=tx.now + min(AFTER_FAILURE_SECONDS, interval))
+            if cancelled():
+                return  # The server is stopping.
             log.error(
                 "repair failed",
                 extra={"error": str(error)},
                 exc_info=not isinstance(error, DriverError | BlazarliteError),
             )
-            with context.database.write() as tx:
-                tx.set_head(next_repair_at=tx.now + min(AFTER_FAILURE_SECONDS, interval))

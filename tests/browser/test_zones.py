@@ -1,24 +1,34 @@
 """The pages of a lease that a child zone holds."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.test_book import booked, press
 from tests.browser.test_leases import act
-from tests.sites import sites, take_first
+from tests.sites import sites
 from tests.support import ok
 
 pytestmark = pytest.mark.browser
 
 
-def test_a_childs_lease_is_changed_and_shown_as_last_seen(
+def test_a_childs_lease_is_booked_changed_and_shown_as_last_seen(
     admin, member, visit, new_database, migrated_database, tmp_path
 ):
     with sites(new_database, migrated_database, tmp_path) as site:
         east = site("east")
         zone = {"name": "east", "url": east.url, "token": east.token}
         ok(admin.post("/v1/zones", json=zone), 201)
-        take_first(member)
-        page = visit("/ui/leases")
+        page = visit("/ui/book")
+        page.get_by_label("Name", exact=True).fill("train")
+        expect(page.get_by_label("GPUs").first).to_be_visible()
+        press(page, "Book")
+        expect(page.get_by_role("alert")).to_contain_text("No room")
+        press(page, re.compile("Book in east from"))
+        assert booked(page, member)["zone"] == "east"
+
+        page.goto("/ui/leases")
         expect(page.get_by_role("table")).to_contain_text("In east")
         page.get_by_role("link", name="train").click()
         expect(page.get_by_text("east-host-1").first).to_be_visible()

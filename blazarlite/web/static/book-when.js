@@ -58,9 +58,19 @@ export const readDates = () => ({
   ...(ends.value === "at" ? { end_date: toApi(end.get()) } : { duration_seconds: seconds() }),
 });
 
-export function datesInWords() {
+function readSpan() {
   const from = starts.value === "at" ? start.get() : now();
-  const until = ends.value === "at" ? end.get() : later(from, seconds());
+  return [from, ends.value === "at" ? end.get() : later(from, seconds())];
+}
+
+/** For offers: as long as the form says, from its start on. */
+export function readWish() {
+  const [from, until] = readSpan();
+  return { not_before: toApi(from), duration_seconds: Math.round(secondsBetween(from, until)) };
+}
+
+export function datesInWords() {
+  const [from, until] = readSpan();
   const span = duration(secondsBetween(from, until));
   if (starts.value === "earliest") return `As soon as it fits, for ${span}`;
   const first = starts.value === "at" ? shownExactly(from) : "now";

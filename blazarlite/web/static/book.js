@@ -3,6 +3,7 @@
 import { call, me } from "./api.js";
 import { USUAL_SIZE, reservationForm } from "./book-reservation.js";
 import * as when from "./book-when.js";
+import { zoneButtons } from "./book-zones.js";
 import { attempt, byId, el, show, update } from "./dom.js";
 import { fleetProperties, fleetResources, freeThroughout } from "./fleet.js";
 import { explained, offerButton } from "./refusal.js";
@@ -47,13 +48,20 @@ function summarise() {
   );
 }
 
-function send(options) {
-  const body = {
-    name: byId("name").value,
-    ...when.readDates(),
-    reservations: reservations.map((part) => part.read()),
-  };
-  return explained(() => call("POST", "/leases", { body, ...options }), offerEarliest);
+const wanted = () => reservations.map((part) => part.read());
+
+function send(options, terms = { ...when.readDates(), reservations: wanted() }) {
+  const body = { name: byId("name").value, ...terms };
+  return explained(() => call("POST", "/leases", { body, ...options }), alternatives);
+}
+
+function alternatives(explanation, zone) {
+  const wish = { ...when.readWish(), reservations: wanted() };
+  return [
+    // A child's refusal speaks of its own hosts, and the form's dates book ours.
+    !zone && offerEarliest(explanation),
+    zoneButtons(wish, ({ token }) => book({ offer: token })),
+  ];
 }
 
 function offerEarliest({ earliest_start: earliest }) {
@@ -65,9 +73,9 @@ function offerEarliest({ earliest_start: earliest }) {
   });
 }
 
-async function book() {
+async function book(terms) {
   try {
-    const { lease } = await send({ headers: { "Idempotency-Key": key } });
+    const { lease } = await send({ headers: { "Idempotency-Key": key } }, terms);
     location.assign(`/ui/leases/${lease.id}`);
   } catch (error) {
     if (error.document?.error_name === "IdempotencyKeyReused") {

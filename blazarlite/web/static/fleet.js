@@ -16,7 +16,9 @@ export async function freeThroughout(start, end, filter) {
 
 export async function fleetResources() {
   const free = await freeThroughout(now(), later(now(), 60));
-  return Object.keys(free).filter((name) => name !== "hosts");
+  // A site without hosts books in its child zones, whose resources it does not know.
+  const known = Object.values(free).some(Boolean) ? free : { ...free, gpu: 0 };
+  return Object.keys(known).filter((name) => name !== "hosts");
 }
 
 /** There are none for a role that may not see the hosts. */

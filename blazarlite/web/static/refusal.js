@@ -32,15 +32,17 @@ export async function explained(work, offer = () => null) {
 export const offerButton = (text, onclick) =>
   el("button", { type: "button", class: "primary", onclick }, text);
 
-function refusal({ error_message: message, explanation, quota }, offer) {
+function refusal({ error_message: message, explanation, quota, zone }, offer) {
   const titled = (title, ...parts) => el("div", { class: "stack" }, el("h3", {}, title), parts);
+  if (quota && zone) return titled(`Over the quota in ${zone}`, el("p", {}, overQuota(quota)));
   if (quota) {
     const href = `/ui/quota?${new URLSearchParams({ project: quota.project_id })}`;
     const link = el("a", { href }, "See the quota and its use");
     return titled("Over the quota", el("p", {}, overQuota(quota)), el("p", {}, link));
   }
   if (!explanation) return plain(message);
-  return titled("No room", el("p", {}, plain(message)), offer(explanation), stages(explanation));
+  const title = zone ? `No room in ${zone}` : "No room";
+  return titled(title, el("p", {}, plain(message)), offer(explanation, zone), stages(explanation));
 }
 
 function stages({ stages }) {

@@ -4,7 +4,8 @@ import csv
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -32,14 +33,14 @@ EPOCH = parse_when("2030-01-01").resolve(0)
 JUDGE_SECONDS = 10
 
 
-def synthetic() -> Iterator[Figure]:
+def synthetic(seeds: Sequence[int]) -> Iterator[Figure]:
     """Twelve hosts, asked in no order of time for more than they have."""
     hosts = [
         {"name": f"node-{number}", "vcpus": 64, "memory_mb": 262144, "local_gb": 1600}
         | {"resources": {"gpu": size.get("gpu")}}
         for number, size in workload.fleet(12).items()
     ]
-    loads = [list(islice(_small_requests(Random(run)), 150)) for run in range(2)]
+    loads = [list(islice(_small_requests(Random(each)), 150)) for each in seeds]
     yield from _compare(hosts, loads)
 
 
@@ -206,9 +207,19 @@ def answers() -> Iterator[Figure]:
 @click.argument("sections", nargs=-1, type=click.Choice(["answers", "crowded", "synthetic"]))
 @click.option("--trace", "files", nargs=2, type=FILE, metavar="HOSTS TRACE", help="Run the trace.")
 @click.option("--requests", type=click.IntRange(1), help="Only the trace's first so many.")
-def main(sections: tuple[str, ...], files: tuple[Path, Path] | None, requests: int | None) -> None:
+@click.option("--seed", "seeds", multiple=True, default=(0, 1), help="Of a synthetic load.")
+def main(
+    sections: tuple[str, ...],
+    files: tuple[Path, Path] | None,
+    requests: int | None,
+    seeds: tuple[int, ...],
+) -> None:
     """Run the named sections, or all of them."""
-    known = {each.__name__: each for each in (answers, crowded, synthetic)}
+    known: dict[str, Callable[[], Iterator[Figure]]] = {
+        "answers": answers,
+        "crowded": crowded,
+        "synthetic": partial(synthetic, seeds),
+    }
 
     def figures() -> Iterator[Figure]:
         for name in sections or ([] if files else known):

@@ -10,6 +10,7 @@ from blazarlite.planner.search.budget import Budget
 from blazarlite.planner.search.movables import Movables
 from blazarlite.planner.search.neighbourhood import Neighbourhoods
 from blazarlite.planner.search.plan import Rearrangement, fewest_moves
+from blazarlite.planner.search.relaxation import are_mostly_alike
 from blazarlite.planner.search.solver import NoSolution
 from blazarlite.planner.search.totals import is_ruled_out
 from blazarlite.planner.search.trials import SHARE, Trials
@@ -68,24 +69,28 @@ class _Search:
             exact = trials.by_program(*trials.everywhere(rings[-1].movers), SHARE / 4)
             yield exact if exact is NoSolution.IMPOSSIBLE else fewest_moves(first, exact)
         yield first
+        # Hosts that are alike make a proof slow and give a repair more to try, so it gets the time.
+        is_alike = are_mostly_alike(self._fleet)
+        proving, repairing = (SHARE / 4, SHARE) if is_alike else (SHARE / 2, SHARE / 3)
         if rings:
-            yield trials.disprove(rings[0].movers, SHARE / 4, roughly=True)
+            if is_alike:
+                yield trials.disprove(rings[0].movers, proving, roughly=True)
+            yield trials.disprove(rings[0].movers, proving)
         yield trials.on_part(*next(parts))
-        repaired = trials.by_repair(*nearby.crowd(hosts=20), SHARE)
+        repaired = trials.by_repair(*nearby.crowd(hosts=20), repairing)
         if rings and (not isinstance(repaired, Rearrangement) or repaired.slots_moved > _FEW_MOVES):
             repaired = fewest_moves(
                 repaired, trials.by_program(*trials.everywhere(rings[0].movers), SHARE / 4)
             )
         yield repaired
-        if rings:
-            yield trials.disprove(rings[0].movers, SHARE / 4)
-        for core in islice(self._cores(trials.sore_instants), 1):
-            yield trials.disprove(core, SHARE / 4, roughly=True)
+        for core in islice(self._cores(trials.sore_instants), 1 if is_alike else None):
+            yield trials.disprove(core, proving, roughly=is_alike)
         # A repair that is slow has mostly started badly, so it starts afresh rather than go on.
         for hosts, share in ((50, 0.5), (35, 0.6)):
             yield trials.by_repair(*nearby.crowd(hosts), share)
         for core in self._cores(trials.sore_instants):
-            yield trials.disprove(core, SHARE, roughly=True)
+            if is_alike:
+                yield trials.disprove(core, SHARE, roughly=True)
             yield trials.disprove(core, SHARE / 2)
         if is_closed:
             yield trials.by_program(*trials.everywhere(rings[-1].movers), share=1)

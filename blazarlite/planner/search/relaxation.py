@@ -15,6 +15,13 @@ from blazarlite.planner.search.program import Member
 from blazarlite.planner.usage import Holds
 
 
+def are_mostly_alike(fleet: Fleet) -> bool:
+    """Whether half the hosts are of one size. If not, making them equal leaves little to prove."""
+    sizes = np.array([fleet.capacity(name)[fleet.sound] for name in fleet.resources])
+    _, counts = np.unique(sizes, axis=1, return_counts=True)
+    return bool(2 * counts.max(initial=0) >= fleet.sound.sum())
+
+
 def on_equal_hosts(
     fleet: Fleet, fixed: Holds, demands: Sequence[Demand]
 ) -> tuple[Fleet, list[Member]]:

@@ -1,38 +1,32 @@
 """The speed targets: `python -m benchmarks.speed [SECTION ...]`, or `make bench`."""
 
-import json
 import resource
-import socket
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
 from statistics import median
-from threading import Event
 
 import click
 from sqlalchemy import event
 
 from benchmarks import workload
-from benchmarks.client import BenchmarkFailed, Client, Reply, seconds_until
+from benchmarks.against_blazar import blazar
+from benchmarks.client import BenchmarkFailed, Client, seconds_until
 from benchmarks.ledgers import Ledger, database_option, empty_server, full_ledger
 from benchmarks.report import Figure, milliseconds, report
 from benchmarks.seeding import seed
+from benchmarks.timing import ROUNDS, WARM_UP_ROUNDS, Timed, creator, medians, ratio
 from benchmarks.workload import HOUR, Request, flavor
+from benchmarks.zones import zones
 from blazarlite.app import create_app, open_context
 from blazarlite.config import Settings
 
-ROUNDS = 300
-WARM_UP_ROUNDS = 20
-WAITING = 32
-BLAZAR_PICKING = Path(__file__).with_name("blazar_picking.py")
 SAMPLE_HOSTS = Path(__file__).parents[1] / "config" / "hosts.csv"
 
 LIMITS = {
@@ -44,8 +38,6 @@ LIMITS = {
 }
 EVERY_QUOTA = {**LIMITS, "budget_period": "month", "per_user": {**LIMITS, "budget_period": "total"}}
 """They refuse nothing, so that both sides book the same leases."""
-
-Timed = Callable[[], float]
 
 
 def create(postgres: str | None) -> Iterator[Figure]:
@@ -127,57 +119,6 @@ def healing(postgres: str | None) -> Iterator[Figure]:
         )
 
 
-def zones(postgres: str | None) -> Iterator[Figure]:
-    """A parent with two children: a full ledger, and a port that never answers."""
-    with (
-        full_ledger(postgres) as parent,
-        full_ledger(postgres) as child,
-        socket.create_server(("127.0.0.1", 0), backlog=4096) as hung,
-    ):
-        client, server = parent.client, child.client.server
-        client.call("POST", "/v1/zones", {"name": "east", "url": server.url, "token": server.token})
-        wanted = Request(0, 2 * HOUR, 1, flavor(8)).body()["reservations"]
-
-        def offers(asked: Client, **fields: str) -> Reply:
-            body = {"duration_seconds": 2 * HOUR, "reservations": wanted, **fields}
-            return asked.call("POST", "/v1/offers", body)
-
-        def offer_booker(zone: str) -> Timed:
-            def time_one() -> float:
-                token = offers(client, zone=zone).body["offers"][0]["token"]
-                reply = client.call("POST", "/v1/leases", {"name": "offered", "offer": token})
-                client.call("DELETE", f"/v1/leases/{reply.body['lease']['id']}", expect=(204,))
-                return reply.seconds
-
-            return time_one
-
-        both, alone = medians(lambda: offers(client).seconds, lambda: offers(child.client).seconds)
-        yield ratio("offers from two sites / from one", both, alone, "at most", 3)
-        there, here = medians(offer_booker("east"), offer_booker("local"))
-        yield ratio("booking in a child / locally", there, here, "at most", 4)
-
-        url, done = f"http://127.0.0.1:{hung.getsockname()[1]}", Event()
-        client.call("POST", "/v1/zones", {"name": "hung", "url": url, "token": "unread"})
-        reply = offers(client)
-        if reply.body["unreachable"] != ["hung"] or len(reply.body["offers"]) != 3:
-            raise BenchmarkFailed(f"with a hung child, the offers were {reply.body}")
-        yield Figure("offers with a hung child", reply.seconds, "s", "under", 2.5, "deadline 2 s")
-
-        def keep_waiting() -> None:
-            while not done.is_set():
-                offers(client, zone="hung")
-
-        with ThreadPoolExecutor(WAITING) as pool:
-            waiters = [pool.submit(keep_waiting) for _ in range(WAITING)]
-            try:
-                crowded, calm = medians(creator(parent), creator(child))
-            finally:
-                done.set()
-        for waiter in waiters:
-            waiter.result()
-        yield ratio(f"create, {WAITING} waiting for it / create", crowded, calm, "at most", 1.2)
-
-
 def commands(postgres: str | None) -> Iterator[Figure]:
     """Whole commands, on a fleet so small that starting is nearly all that they do."""
     with empty_server(postgres) as server, server:
@@ -200,76 +141,12 @@ def cpu_and_wall_seconds(client: Client, line: str) -> tuple[float, float]:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall
 
 
-def blazar(postgres: str | None, python: str) -> Iterator[Figure]:
-    with full_ledger(postgres) as ledger:
-        for name, options, calls in (("as it is", [], 1), ("indexed", ["indexed"], 5)):
-            database = ledger.client.server.folder / f"blazar {name}.db"
-            command = [python, "-I", BLAZAR_PICKING, database, *options]
-            picking, creating = medians_beside_blazar(ledger, command, calls)
-            yield ratio(f"pickup_hosts, {name} / create", picking, creating, "at least", 1000)
-
-
-def medians_beside_blazar(
-    ledger: Ledger, command: list[str | Path], calls: int
-) -> tuple[float, float]:
-    """Blazar has no GPUs to count, and picks whole hosts elsewhere, so neither is asked for."""
-    plain = (each for each in ledger.more_requests() if each.size and "gpu" not in each.size)
-    leases = [asdict(request) | {"slots": slots} for request, slots in ledger.bookings]
-    picking, creating, pipe = [], [], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as picker:
-        assert picker.stdin and picker.stdout
-        print(json.dumps({"hosts": ledger.hosts, "leases": leases}), file=picker.stdin)
-        for request in islice(plain, calls):
-            creating += [create_and_delete(ledger.client, request) for _ in range(20)]
-            print(json.dumps(asdict(request)), file=picker.stdin, flush=True)
-            if not (answer := picker.stdout.readline()):
-                raise BenchmarkFailed("Blazar did not pick hosts")
-            picking.append(float(answer))
-            creating += [create_and_delete(ledger.client, request) for _ in range(20)]
-    return median(picking), median(creating)
-
-
-def medians(*sides: Timed) -> list[float]:
-    """The sides take turns, so that whatever else the machine does slows them alike."""
-    rounds = [[side() for side in sides] for _ in range(WARM_UP_ROUNDS + ROUNDS)]
-    return [median(seconds) for seconds in zip(*rounds[WARM_UP_ROUNDS:], strict=True)]
-
-
-def ratio(name: str, above: float, below: float, bound: str, target: float) -> Figure:
-    detail = f"{milliseconds(above)} / {milliseconds(below)}"
-    return Figure(name, above / below, "x", bound, target, detail)
-
-
-def creator(ledger: Ledger, as_member: bool = False, project: str | None = None) -> Timed:
-    wanted = ledger.more_requests()
-
-    def time_one() -> float:
-        # A refusal writes nothing, so counting it would flatter the figure.
-        for request in islice(wanted, 20):
-            who = {"X-Project-Id": project or request.project, "X-User-Id": "user-1"}
-            reply = ledger.client.call(
-                "POST", "/v1/leases", request.body(), (201, 409), who if as_member else None
-            )
-            if reply.status == 201:
-                return reply.seconds
-        raise BenchmarkFailed("20 leases in a row were refused")
-
-    return time_one
-
-
 def renamer(ledger: Ledger) -> Timed:
     paths = (
         f"/v1/leases/{lease['id']}"
         for lease in ledger.client.leases(f"limit={WARM_UP_ROUNDS + ROUNDS}")
     )
     return lambda: ledger.client.call("PUT", next(paths), {"name": "renamed"}).seconds
-
-
-def create_and_delete(client: Client, request: Request) -> float:
-    """Times the create alone, and leaves the ledger holding what it held."""
-    reply = client.call("POST", "/v1/leases", request.body())
-    client.call("DELETE", f"/v1/leases/{reply.body['lease']['id']}", expect=(204,))
-    return reply.seconds
 
 
 def queries(client: Client, path: str) -> int:

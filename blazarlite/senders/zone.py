@@ -5,9 +5,9 @@ import ssl
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
@@ -67,26 +67,33 @@ class Dialer:
 
     def call(self, url: str, request: Request, seconds: float) -> Call:
         call = Call(seconds)
+        threading.Thread(target=self._run, args=(url, request, call), daemon=True).start()
+        return call
+
+    @contextmanager
+    def waiting_for(self, url: str) -> Iterator[None]:
+        """Counts as one open call. Raises NotSent if the zone has too many."""
         with self._lock:
             if self._open_calls[url] >= MAX_OPEN_CALLS:
-                call.outcome.set_exception(NotSent("too many calls are waiting for it"))
-            else:
-                threading.Thread(target=self._run, args=(url, request, call), daemon=True).start()
-                self._open_calls[url] += 1
-        return call
+                raise NotSent("too many calls are waiting for it")
+            self._open_calls[url] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._open_calls -= Counter([url])
 
     def _run(self, url: str, request: Request, call: Call) -> None:
         try:
-            call.outcome.set_result(self._exchange(url, request, call))
+            with self.waiting_for(url):
+                reply = self._exchange(url, request, call)
+            call.outcome.set_result(reply)
         except OSError as error:
             call.outcome.set_exception(Unreachable(str(error)))
         except HTTPException:
             call.outcome.set_exception(Unreachable("the answer is not HTTP, or was cut short"))
         except Exception as error:
             call.outcome.set_exception(error)
-        finally:
-            with self._lock:
-                self._open_calls -= Counter([url])
 
     def _exchange(self, url: str, request: Request, call: Call) -> Reply:
         parts = urlsplit(url)

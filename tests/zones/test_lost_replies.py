@@ -186,6 +186,21 @@ def test_simultaneous_twins_are_one_booking_only_with_a_key(hub, east, offer, ke
     assert made == set(ids(hub)) == set(ids(east)) and len(made) == count
 
 
+def test_a_twin_that_would_wait_counts_as_a_call_to_the_child(hub, east, offer, monkeypatch):
+    """Or enough of them would take every thread while the child hangs."""
+    monkeypatch.setattr("blazarlite.senders.zone.MAX_OPEN_CALLS", 1)
+    twins = []
+
+    def twin_arrives(_request):
+        east.line.fault = None
+        twins.append(try_take(hub.member, offer))
+
+    east.line.fault = twin_arrives
+    first = ok(try_take(hub.member, offer), 201)["lease"]
+    refused(twins[0], 503, "may have booked", name="ZoneUnavailable")
+    assert ids(hub) == ids(east) == [first["id"]]
+
+
 def test_a_lost_change_or_deletion_shows_at_the_next_look(hub, east):
     first, second = take_first(hub.member), take_first(hub.member)
     east.line.fault = east.line.lose_reply

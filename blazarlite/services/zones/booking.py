@@ -10,7 +10,7 @@ from uuid import uuid4
 from sqlalchemy import delete, select
 
 from blazarlite.errors import IdempotencyKeyReused, InvalidInput, RefusedByZone, ZoneUnavailable
-from blazarlite.senders.zone import Request
+from blazarlite.senders.zone import NotSent, Request
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
 from blazarlite.services.context import Context
@@ -29,6 +29,10 @@ _LATE_COMMIT_SECONDS = 120
 """For a child to finish a booking that it began while the offer was still good."""
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.02, 0.5
 _PASSED_ON = ("name", "before_end_date")
+_MAY_HAVE_BOOKED = (
+    "Zone {!r} did not answer, and may have booked the lease."
+    " If so, it will be listed here once the zone answers; look before you book anew."
+)
 
 
 def create_lease(
@@ -77,13 +81,14 @@ class _Booker:
 
     def book(self) -> View:
         waited_for = None
+        step: Callable[[], View | None]
         while True:
             with self._context.database.write() as tx:
                 record = self._unanswered(tx)
                 # Without a key, the same request is a repeat only if the first goes unanswered.
                 if record and self._is_calling(tx, record) and record.zone_key != waited_for:
                     waited_for = record.zone_key
-                    step: Callable[[], View | None] = partial(self._wait_for, waited_for)
+                    step = partial(self._wait_for, self._child(tx), waited_for)
                 elif earlier := self._made_before(tx, record):
                     step = partial(self._show, earlier.uuid)
                 else:
@@ -108,7 +113,15 @@ class _Booker:
     def _is_calling(self, tx: Reading, record: ZoneBooking) -> bool:
         return not self._idempotency and record.calling_until > tx.now
 
-    def _wait_for(self, zone_key: str) -> None:
+    def _wait_for(self, child: Child, zone_key: str) -> None:
+        try:
+            with self._context.dialer.waiting_for(child.url):
+                self._poll_until_answered(zone_key)
+        except NotSent as error:
+            message = _MAY_HAVE_BOOKED.format(child.name)
+            raise ZoneUnavailable(message, str(error), zone=child.name, unsettled=True) from None
+
+    def _poll_until_answered(self, zone_key: str) -> None:
         give_up_at, pause = time.monotonic() + self._seconds + 2, _FIRST_PAUSE_SECONDS
         while time.monotonic() < give_up_at:
             with self._context.work_limit.waiting():
@@ -170,10 +183,7 @@ class _Booker:
                 record.unsettled, record.calling_until = True, 0
         error.details["unsettled"] = True
         if isinstance(error, ZoneUnavailable):
-            error.args = (
-                f"Zone {error.details['zone']!r} did not answer, and may have booked the lease."
-                " If so, it will be listed here once the zone answers; look before you book anew.",
-            )
+            error.args = (_MAY_HAVE_BOOKED.format(error.details["zone"]),)
 
     def _child(self, tx: Reading) -> Child:
         for child in children(tx, Zone.id == self._offered.terms["zone_id"]):

@@ -1,7 +1,8 @@
 import re
 from pathlib import Path
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
 
 
 def test_the_sandbox_example_runs():
@@ -9,3 +10,24 @@ def test_the_sandbox_example_runs():
     names = {}
     exec(compile(example, "testing.md", "exec"), names)
     assert names["lease"]["name"] == "train"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_every_link_leads_somewhere():
+    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not anchor or anchor in anchors(target), (page.name, path, anchor)
+
+
+def test_the_architecture_names_only_files_that_exist():
+    named = re.findall(r"`([\w/]+\.py)`", (DOCS / "architecture.md").read_text())
+    assert named
+    assert [
+        p for p in named if not any((f / p).exists() for f in (ROOT, ROOT / "blazarlite"))
+    ] == []

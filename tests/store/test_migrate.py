@@ -6,6 +6,7 @@ import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,8 @@ from blazarlite.testing import Sandbox
 from tests.support import add_host, book, instance, ok
 
 SCRIPTS = Path(__file__).parents[2] / "migrations"
+
+RELEASED = {"0001_ledger.py": "e6ade00b02d7a2bbe0d407ca71646de9f7cf59a6580df6cd272c4713ba3d2181"}
 
 # On SQLite this rebuilds a table that others refer to.
 REBUILD = """
@@ -93,6 +96,13 @@ def test_the_migrations_make_what_the_models_describe(database):
     assert upgrade(database) is None
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_migration_is_never_edited(name):
+    """Databases that have run it would not get the edit; add a revision instead."""
+    script = (SCRIPTS / "versions" / name).read_text()
+    assert sha256(script.encode()).hexdigest() == RELEASED[name]
 
 
 def test_the_names_of_the_scripts_give_their_revisions_in_order():

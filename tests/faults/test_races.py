@@ -6,7 +6,7 @@ from itertools import cycle
 
 import pytest
 
-from blazarlite.services.leases.preconditions import digest
+from blazarlite.services.leases.preconditions import etag
 from tests.faults.harness import (
     add_hosts,
     aggregates,
@@ -145,7 +145,7 @@ def test_racing_repeats_book_once_and_racing_edits_of_one_version_have_one_winne
     assert replies == [(201, {"lease": lease})] * RACERS
 
     edits = [("PUT", f"/v1/leases/{lease['id']}", {"name": f"n{at}"}) for at in range(RACERS)]
-    replies = race(servers, edits, headers={"If-Match": f'"{digest(lease)}"'})
+    replies = race(servers, edits, headers={"If-Match": f'"{etag(lease)}"'})
     assert tally(replies) == {200: 1, 412: RACERS - 1}
     assert (200, {"lease": show(servers[0], lease)}) in replies
 

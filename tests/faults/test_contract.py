@@ -22,17 +22,21 @@ CHECKS = (
 )
 
 
-def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, tmp_path, report):
+def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(
+    serve, tmp_path, report, pytestconfig
+):
     [server] = serve("")
     hosts = add_hosts(server, 4, rack="r1", resources={"gpu": 2})
     lease = book(server, "train", instance(resources={"gpu": 1}), whole())
     reach(server, "ACTIVE", lease)
     # Made-up ids get no further than 404, so one run is given real ones.
     real = f'[parameters]\n"path.lease_id" = "{lease["id"]}"\n"path.host_id" = "{hosts["h1"]}"\n'
+    # Boundary values take minutes, so they go only to the database that accepts fewer.
+    phases = "examples,fuzzing" + ",coverage" * pytestconfig.getoption("postgres")
     runs = (
         (
             real + '"path.name" = "rack"\n',
-            "--phases=examples,coverage,fuzzing --exclude-method=DELETE --max-examples=8",
+            f"--phases={phases} --exclude-method=DELETE --max-examples=8",
         ),
         ("", "--phases=fuzzing --max-examples=4"),
     )

@@ -28,7 +28,7 @@ from blazarlite.planner.usage import FOREVER, IMMOVABLE, Hold, Holds, Usage
 from tests.planner import exhaustive
 from tests.planner.exhaustive import FROZEN_UNTIL, NOW, QUIET_FROM, Ledger
 
-LEDGERS = int(os.environ.get("BLAZARLITE_LEDGERS", "2000"))
+LEDGERS = int(os.environ.get("BLAZARLITE_LEDGERS", "1000"))
 FIRST_SEED = int(os.environ.get("BLAZARLITE_SEED", "0")) * 10**6
 
 

@@ -204,11 +204,21 @@ def test_a_twin_that_would_wait_counts_as_a_call_to_the_child(hub, east, offer, 
 def test_a_lost_change_or_deletion_shows_at_the_next_look(hub, east):
     first, second = take_first(hub.member), take_first(hub.member)
     east.line.fault = east.line.lose_reply
-    refused(hub.member.put(lease_url(first), json={"name": "renamed"}), 503)
-    refused(hub.member.delete(lease_url(second)), 503)
+    refused(hub.member.put(lease_url(first), json={"name": "renamed"}), 503, "may have made")
+    refused(hub.member.delete(lease_url(second)), 503, "may have made")
     east.line.fault = None
     delete(hub.member, second)
     assert [each["name"] for each in hub.leases()] == ["renamed"]
+
+
+def test_only_a_change_that_may_have_been_made_warns_against_a_repeat(hub, east):
+    url, rename = lease_url(take_first(hub.member)), {"name": "renamed"}
+    east.line.fault = east.line.lose_reply
+    assert hub.member.put(url, json=rename).json["unsettled"] is True
+    refused(hub.member.put(f"{url}?dry_run=true", json=rename), 503, "try again")
+    refused(hub.member.get(f"{url}/history"), 503, "try again")
+    east.line.fault = lambda _: Response(status=401)
+    refused(hub.member.put(url, json=rename), 503, "try again")
 
 
 def test_a_slow_look_does_not_undo_a_later_change(hub, east):

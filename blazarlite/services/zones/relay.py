@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from blazarlite.errors import InvalidStatus, RefusedByZone
+from blazarlite.errors import InvalidStatus, RefusedByZone, ZoneUnavailable
 from blazarlite.senders.zone import Reply, Request
 from blazarlite.services import View
 from blazarlite.services.caller import Caller
@@ -16,6 +16,11 @@ from blazarlite.services.zones.copies import store_copy
 from blazarlite.services.zones.replies import lease_copy
 from blazarlite.store.models import Lease, Zone
 
+_MAY_HAVE_CHANGED = (
+    "Zone {!r} did not answer, and may have made the change."
+    " Look at the lease once the zone answers, before you ask again."
+)
+
 
 def relay(context: Context, caller: Caller, lease_id: str, request: Request, dry_run: bool) -> View:
     """The child's reply. The request's path is what follows the lease's id."""
@@ -23,7 +28,7 @@ def relay(context: Context, caller: Caller, lease_id: str, request: Request, dry
         lease = find_lease(tx, caller, lease_id)
         uuid, project_id, zone = lease.uuid, lease.project_id, lease_view(tx, lease)["zone"]
         child = next(iter(children(tx, Zone.id == lease.zone_id)), None)
-    is_deletion = request.method == "DELETE"
+    is_deletion, is_change = request.method == "DELETE", request.method != "GET" and not dry_run
     if child is None:
         if not is_deletion:
             raise InvalidStatus(
@@ -55,7 +60,12 @@ def relay(context: Context, caller: Caller, lease_id: str, request: Request, dry
         if not (is_deletion and error.status == 404):
             raise
         answer = {}
-    if request.method != "GET" and not dry_run:
+    except ZoneUnavailable as error:
+        if not (is_change and error.details["unsettled"]):
+            raise
+        message = _MAY_HAVE_CHANGED.format(child.name)
+        raise ZoneUnavailable(message, error.cause, zone=child.name, unsettled=True) from None
+    if is_change:
         _store(context, uuid, answer.get("lease"))
     return answer
 

@@ -88,6 +88,9 @@ class Deployed:
     def drift_reports(self):
         return self.server.log.read_text().count("drift found")
 
+    def driver_failures(self):
+        return self.server.log.read_text().count("driver call failed")
+
     def check(self):
         done = subprocess.run(
             [PROGRAM, "check", "--database", self.server.database], capture_output=True

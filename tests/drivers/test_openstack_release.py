@@ -26,7 +26,10 @@ class OldHost(Nova):
         if server_id not in self.hosts:
             return {}
         where = {"OS-EXT-SRV-ATTR:hypervisor_hostname": self.hosts[server_id]}
-        return {"server": {"id": server_id, "tenant_id": "lab", **where}}
+        return {"server": {"id": server_id, "tenant_id": "lab", "status": "ACTIVE", **where}}
+
+    def servers(self, host):
+        return self.existing(each for each in self.hosts if self.hosts[each] == host)
 
     def aggregates(self):
         return []
@@ -39,7 +42,7 @@ class OldHost(Nova):
             consumers=lambda *_: set(self.hosts),
             remove_slots=lambda *_: None,
         )
-        site = SimpleNamespace(nova=self, placement=placement, call=self.call)
+        site = SimpleNamespace(nova=self, placement=placement, call=self.call, compute_of=str)
         kind(site, SimpleNamespace(id="r1", project_id="lab", slots=slots)).release(None, "old")
 
 

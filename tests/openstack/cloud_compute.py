@@ -3,10 +3,11 @@
 from nova.cmd.compute import main  # First, as it sets up Nova's threading.
 
 # isort: split
+import time
 from io import BytesIO
 
-from cloud_layout import COMPUTE_SIZE, COMPUTES
-from nova.compute import power_state
+from cloud_layout import COMPUTE_SIZE, COMPUTES, LINGER_SECONDS, LINGERING
+from nova.compute import manager, power_state
 from nova.image import glance
 from nova.virt import fake, node
 
@@ -41,6 +42,18 @@ class TestCloudDriver(fake.FakeDriver):
         self.instances[instance.uuid] = running
 
 
+def lingering(give_up_allocation):
+    """Widens a gap that every deletion has."""
+
+    def slowly(self, context, instance):
+        give_up_allocation(self, context, instance)
+        if instance.display_name == LINGERING:
+            time.sleep(LINGER_SECONDS)
+
+    return slowly
+
+
 if __name__ == "__main__":
+    manager.ComputeManager._complete_deletion = lingering(manager.ComputeManager._complete_deletion)
     fake.TestCloudDriver = TestCloudDriver  # Nova looks for drivers only in nova.virt.
     main()

@@ -30,6 +30,8 @@ COMPUTE_SIZE = {"vcpus": 4, "memory_mb": 8192, "local_gb": 100}
 FLAVOR = {"name": "small", "vcpus": 1, "ram": 1024, "disk": 10}
 IMAGE = "blank"
 SERVICE_DOWN_SECONDS = 12
+LINGERING, LINGER_SECONDS = "lingering", 6
+"""A deleted server of that name stays in Nova so long after Placement has forgotten it."""
 
 
 class User(NamedTuple):

@@ -7,6 +7,7 @@ import pytest
 from openstack.exceptions import BadRequestException
 
 from tests.deployments import hosts_of, in_an_hour, reserved
+from tests.openstack.cloud_layout import LINGERING
 from tests.openstack.deployment import FLEET, deployed, slots
 
 pytestmark = pytest.mark.openstack
@@ -203,6 +204,41 @@ def test_a_whole_host_is_healed_onto_one_with_a_zone_of_its_own(cloud, site):
         site.call("admin", "POST", f"/os-hosts/{first}/recover")
         site.nova.remove_host_from_aggregate(zone, "compute-2")
         site.nova.delete_aggregate(zone)
+
+
+def delete_halfway(site, server):
+    site.nova.delete_server(server.id)
+    path = f"/allocations/{server.id}"
+    site.wait("Placement to forget it", lambda: not site.placement.get(path).json()["allocations"])
+    assert site.nova.get_server(server.id).status == "DELETED"
+
+
+@pytest.mark.parametrize("deleted_by", ["the lease", "its owner"])
+def test_a_whole_host_is_given_back_once_nova_has_forgotten_its_server(cloud, site, deleted_by):
+    lease = site.start({"resource_type": "physical:host"})
+    server = cloud.boot("member", availability_zone=f"blazar_{reserved(lease)}", name=LINGERING)
+    failures = site.driver_failures()
+    if deleted_by == "its owner":
+        delete_halfway(site, server)
+    site.end(lease)
+    assert server.id not in site.servers()
+    assert site.driver_failures() == failures
+
+
+def test_a_server_that_nova_is_forgetting_does_not_break_the_next_whole_host(cloud, site):
+    first = site.start(slots())
+    server = cloud.boot("member", reserved(first), name=LINGERING)
+    its_host = ["==", "$service_name", where(site, server)]
+    failures = site.driver_failures()
+    delete_halfway(site, server)
+    site.update(first, end_date="now")
+    whole = {"resource_type": "physical:host", "hypervisor_properties": its_host}
+    second = site.wait_until(
+        site.book(whole, who="stranger"),
+        lambda shown: shown["status"] == "ACTIVE" or site.driver_failures() > failures,
+    )
+    assert site.driver_failures() == failures
+    assert (hosts_of(second), second["degraded"]) == (hosts_of(first), False)
 
 
 def test_the_end_finds_a_shelved_server_of_a_flavor_that_was_remade(cloud, site):

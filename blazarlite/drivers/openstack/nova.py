@@ -88,6 +88,13 @@ class Nova(Service):
     def servers(self, **query: Any) -> list[Json]:
         return list(self.listed("/servers/detail", "servers", all_tenants=1, **query))
 
+    def finish_deletions(self, compute: str) -> list[Json]:
+        """Returns the servers that stay. Until a deleted one has gone, it pins its host's zone."""
+        servers = self.servers(host=compute)
+        deleted = {each["id"] for each in servers if each["status"] == "DELETED"}
+        self.delete_servers(lambda: [each["id"] for each in self.existing(deleted)])
+        return [each for each in servers if each["id"] not in deleted]
+
     def existing(self, consumer_ids: Iterable[str]) -> list[Json]:
         """Placement's consumer may also be a migration, which ends by itself or with its server."""
         replies = (self.get(f"/servers/{each}") for each in consumer_ids)
@@ -103,6 +110,7 @@ class Nova(Service):
                 path = f"/servers/{server_id}/action"
                 self.send("POST", path, {"forceDelete": None}, unless=[404])
             asked.update(left)
-            return not left
+            # Placement, which `find` may ask, forgets a server before Nova does.
+            return not (left or self.existing(asked))
 
         self.call.wait_until(are_gone, "waiting for Nova to delete servers")

@@ -37,7 +37,7 @@ class WholeHosts:
         site, holding, pool = self._site, self._holding, self._site.freepool()
         apart = site.hosts_in(self._unzoned) if self._unzoned else set()
         new = sorted(holding.slots.keys() - site.hosts_in(aggregate) - apart)
-        if broken := [host for host in new if not site.compute_of(host) or self._is_in_use(host)]:
+        if broken := [host for host in new if not self._is_available(host)]:
             raise BrokenHosts(broken)
         homes = dict.fromkeys(holding.slots, aggregate)
         if apart := (apart | self._keeping_their_zone(new)) & homes.keys():
@@ -63,6 +63,8 @@ class WholeHosts:
 
     def release(self, aggregate: Json | None, host: str) -> None:
         self._nova.delete_servers(lambda: self.servers_on(host))
+        if compute := self._site.compute_of(host):
+            self._nova.finish_deletions(compute)
         for each in self._with_unzoned(aggregate):
             self._site.set_member(each, host, False)
 
@@ -87,9 +89,11 @@ class WholeHosts:
     def _with_unzoned(self, aggregate: Json | None) -> list[Json]:
         return [each for each in (aggregate, self._unzoned) if each]
 
-    def _is_in_use(self, host: str) -> bool:
-        servers = self._nova.servers(host=self._site.compute_of(host))
-        return any(each["tenant_id"] != self._holding.project_id for each in servers)
+    def _is_available(self, host: str) -> bool:
+        if not (compute := self._site.compute_of(host)):
+            return False
+        servers = self._nova.finish_deletions(compute)
+        return all(each["tenant_id"] == self._holding.project_id for each in servers)
 
     def _keeping_their_zone(self, hosts: Sequence[str]) -> set[str]:
         """A host is in one zone at most, and keeps it while it has servers."""

@@ -103,6 +103,14 @@ class Cloud:
         self.processes.start(host)
         self.wait(host, lambda: self.processes.has_started(host) and self.is_up(host))
 
+    def reread_providers(self, host):
+        """A compute caches its providers, and boots nothing while one of them is gone."""
+        before = self.processes.caches_cleared(host)
+        self.processes.hang_up(host)
+        self.wait(
+            f"{host} to clear its cache", lambda: self.processes.caches_cleared(host) > before
+        )
+
     def stop_nova_api(self):
         self.processes.kill("nova-api")
         self.wait("Nova's port to close", lambda: not listens("nova-api"))

@@ -1,5 +1,6 @@
 """The test cloud's processes: how each is run."""
 
+import signal
 from pathlib import Path
 
 from tests.openstack import cloud_layout as layout
@@ -9,6 +10,7 @@ from tests.processes import NamedProcesses
 # Debian's /usr/sbin/rabbitmq-server would change to the system's user and folders.
 RABBITMQ = "/usr/lib/rabbitmq/bin/rabbitmq-server"
 LISTENING = b"Join ServiceGroup membership"
+CACHE_CLEARED = b"Clearing the report client's provider cache"
 
 
 class Processes(NamedProcesses):
@@ -26,6 +28,12 @@ class Processes(NamedProcesses):
     def has_started(self, name):
         """Whether a conductor, scheduler or compute has come to listen for calls."""
         return LISTENING in self._log(name).read_bytes()[self.log_starts[name] :]
+
+    def hang_up(self, name):
+        self.running[name].send_signal(signal.SIGHUP)
+
+    def caches_cleared(self, name):
+        return self._log(name).read_bytes().count(CACHE_CLEARED)
 
     def run(self, *command):
         name = Path(command[0]).name

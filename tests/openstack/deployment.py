@@ -94,4 +94,5 @@ def deployed(cloud, folder):
         yield deployment
         for host in deployment.call("admin", "GET", "/os-hosts")["hosts"]:
             deployment.call("admin", "DELETE", f"/os-hosts/{host['id']}", expect=204)
+            cloud.reread_providers(host["service_name"])
         assert (deployment.children(), deployment.aggregates()["freepool"]["hosts"]) == ({}, [])

@@ -118,10 +118,23 @@ def test_hosts_through_the_openstack_commands(cloud, site):
     host = site.call("admin", "POST", "/os-hosts", {"name": ON_DEMAND}, 201)["host"]
     assert site.children() == children
     cloud.openstack("admin", "reservation", "host", "delete", host["id"])
+    cloud.reread_providers(ON_DEMAND)
     assert where(site, cloud.boot("stranger")) == ON_DEMAND
 
     found = site.call("admin", "POST", "/os-hosts/discover?dry_run=true", {})
     assert "has servers" in json.dumps(found)
+
+
+def test_a_deleted_host_boots_servers_again_after_a_sighup(cloud, site):
+    host = site.call("admin", "POST", "/os-hosts", {"name": ON_DEMAND}, 201)["host"]
+    cloud.reread_providers(ON_DEMAND)
+    lease = site.start(slots(resource_properties=["==", "$service_name", ON_DEMAND]))
+    assert where(site, cloud.boot("member", reserved(lease))) == ON_DEMAND
+    site.end(lease)
+    site.call("admin", "DELETE", f"/os-hosts/{host['id']}", expect=204)
+    assert cloud.boot("stranger").status == "ERROR"
+    cloud.reread_providers(ON_DEMAND)
+    assert where(site, cloud.boot("stranger")) == ON_DEMAND
 
 
 def test_ordinary_flavors_cannot_take_reserved_capacity(cloud, site):

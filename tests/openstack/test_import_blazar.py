@@ -96,6 +96,7 @@ def started_by_blazar(cloud):
     nova.delete_flavor(uuid)
     placement.delete_resource_provider(child.id)
     placement.delete_resource_class(resource_class)
+    cloud.reread_providers(compute)
 
 
 def test_a_running_server_survives_the_move(cloud, sandbox, migrated, started_by_blazar):
@@ -158,6 +159,7 @@ def leased_whole_by_blazar(cloud):
         nova.delete_aggregate(each)
     for child in placement.resource_providers(name=f"blazar_{name}"):
         placement.delete_resource_provider(child.id)
+    cloud.reread_providers(compute)
 
 
 @pytest.mark.parametrize("state", ["ACTIVE", "TERMINATING"])
@@ -165,6 +167,7 @@ def test_a_whole_host_is_taken_over_and_given_back(
     cloud, sandbox, tmp_path, leased_whole_by_blazar, state
 ):
     aggregate, pool, server = leased_whole_by_blazar
+    assert server.status == "ACTIVE", server.fault
     nova, now = cloud.connect("admin").compute, datetime.now(UTC)
     compute, name = list(cloud.computes.items())[-1]
     start, end = (f"{now + timedelta(hours=hours):%F %T}" for hours in (-1, 1))

@@ -32,6 +32,8 @@ IMAGE = "blank"
 SERVICE_DOWN_SECONDS = 12
 LINGERING, LINGER_SECONDS = "lingering", 6
 """A deleted server of that name stays in Nova so long after Placement has forgotten it."""
+SLOW_TO_SAVE, UPLOAD_SECONDS = "slow-to-save", 10
+"""A snapshot of a server of that name takes so long to upload."""
 
 
 class User(NamedTuple):

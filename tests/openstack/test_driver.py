@@ -7,7 +7,7 @@ import pytest
 from openstack.exceptions import BadRequestException
 
 from tests.deployments import hosts_of, in_an_hour, reserved
-from tests.openstack.cloud_layout import LINGERING
+from tests.openstack.cloud_layout import LINGERING, SLOW_TO_SAVE
 from tests.openstack.deployment import FLEET, deployed, slots
 
 pytestmark = pytest.mark.openstack
@@ -189,6 +189,27 @@ def test_a_whole_host_is_one_projects_and_is_saved_before_the_end(cloud, site):
     assert elsewhere.id in site.servers() and server.id not in site.servers()
     assert sorted(site.aggregates()["freepool"]["hosts"]) == FLEET
     assert finds_no_host(cloud.boot("member"))
+
+
+@pytest.mark.parametrize("lease_ends", [False, True], ids=["in time", "cut off by the end"])
+def test_a_snapshot_changes_owner_only_after_its_upload(cloud, site, lease_ends):
+    lease = site.start(slots(before_end="snapshot"))
+    server = cloud.boot("member", reserved(lease), name=SLOW_TO_SAVE)
+    glance, seen = cloud.connect("admin").image, set()
+
+    def snapshot(status, is_ours):
+        images = glance.get("/images", params={"instance_uuid": server.id}).json()["images"]
+        seen.update((each["status"], each["owner"] == lease["project_id"]) for each in images)
+        return (status, is_ours) in seen and images[0]
+
+    site.update(lease, before_end_date="now")
+    site.wait("the upload", lambda: snapshot("saving", False) or snapshot("saving", True))
+    if lease_ends:
+        site.end(lease)
+    image = site.wait("the project's image", lambda: snapshot("active", True))
+    cloud.connect("member").image.delete_image(image["id"], ignore_missing=False)
+    assert {status for status, is_ours in seen if is_ours} == {"active"}
+    site.wait_until(lease, lambda shown: "upload" not in (shown["status_reason"] or ""))
 
 
 def test_a_whole_host_is_healed_onto_one_with_a_zone_of_its_own(cloud, site):

@@ -18,7 +18,7 @@ from blazarlite.drivers.openstack.flavors import NAME_PREFIX
 from blazarlite.drivers.openstack.instances import Instances
 from blazarlite.drivers.openstack.inventory import find_hosts, is_down
 from blazarlite.drivers.openstack.site import Remembered, Site
-from blazarlite.drivers.openstack.snapshots import take_snapshots
+from blazarlite.drivers.openstack.snapshots import collect_late_snapshots, take_snapshots
 from blazarlite.drivers.openstack.whole_hosts import WholeHosts
 from blazarlite.drivers.protocol import Cancelled, Change, DriverError
 from blazarlite.errors import InvalidSettings
@@ -98,12 +98,11 @@ class OpenStackDriver(Cloud):
         kind.bind(kind.prepare())
 
     def on_before_end(self, change: Change, cancelled: Cancelled) -> None:
-        action = change.reservation["before_end"]
-        if (self._settings.openstack.before_end if action == "default" else action) == "snapshot":
+        if self._wants_snapshots(change):
             site, holding = self._site(cancelled), Holding.of(change)
             kind, hosts = _kind_of(site, holding), set(change.hosts) - set(change.failed)
             servers = sorted(server for host in hosts for server in kind.servers_on(host))
-            take_snapshots(site, servers, holding.project_id, change.lease["end_date"])
+            take_snapshots(site, holding, servers, change.lease["end_date"])
 
     def on_end(self, change: Change, cancelled: Cancelled) -> None:
         site, holding = self._site(cancelled, len(change.host_details)), Holding.of(change)
@@ -124,9 +123,16 @@ class OpenStackDriver(Cloud):
     def on_dismantle(self, change: Change, cancelled: Cancelled) -> None:
         site, holding = self._site(cancelled), Holding.of(change)
         _kind_of(site, holding).dismantle(site.nova.aggregate(holding.id, holding.aggregate_id))
+        if self._wants_snapshots(change):
+            collect_late_snapshots(site, holding)
 
     def find_drift(self, holdings: Sequence[Holding], cancelled: Cancelled) -> set[str]:
         return Survey(self._reading(cancelled)).drifted(holdings)
+
+    def _wants_snapshots(self, change: Change) -> bool:
+        action: str = change.reservation["before_end"]
+        default = self._settings.openstack.before_end
+        return (default if action == "default" else action) == "snapshot"
 
     def _reading(self, cancelled: Cancelled) -> Site:
         """For a walk over the cloud, which waits for nothing: each request has its own time-out."""

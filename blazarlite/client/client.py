@@ -7,22 +7,20 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, Literal, cast
+from typing import Any, Literal
 from uuid import uuid4
 
 from blazarlite.client import waiting
 from blazarlite.client.calls import id_of
-from blazarlite.client.connection import TIMEOUT_SECONDS, Connection, connect
+from blazarlite.client.connection import TIMEOUT_SECONDS, connect
 from blazarlite.client.errors import (
     BadArgument,
     ClientError,
     InvalidInput,
-    LeaseLost,
     NotEnoughHostsAvailable,
     QuotaExceeded,
     Unavailable,
 )
-from blazarlite.client.records import Json
 from blazarlite.client.replies import Lease, LeaseReply
 from blazarlite.client.routes import Routes
 from blazarlite.client.trust import read_fingerprint
@@ -126,15 +124,15 @@ class Client(Routes):
         if not isinstance(status, str) or status.upper() not in waiting.STATUSES:
             raise BadArgument(f"status: must be one of {', '.join(waiting.STATUSES)}.")
         lease_id = id_of(lease)
-        found = waiting.wait_for(
+        found, etag = waiting.wait_for(
             self.connection,
-            lambda connection: _existing(connection, lease_id),
+            lambda _: lease_id,
             lease.name if isinstance(lease, Lease) else lease_id,
             status.upper(),
             math.inf if timeout is None else _seconds(timeout),
             clock=self._clock,
         )
-        return Lease(dict(found), cast(waiting.Fetched, found).etag)
+        return Lease(found, etag)
 
     def give_back(self, lease: Lease | str) -> None:
         """End a lease now, or delete it if it has not begun."""
@@ -187,13 +185,6 @@ def _seconds(timeout: timedelta | float) -> float:
     if not isinstance(timeout, timedelta | int | float):
         raise BadArgument("timeout: must be a timedelta, or a number of seconds.")
     return timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
-
-
-def _existing(connection: Connection, lease_id: str) -> Json:
-    """Fetch a lease for the first time, when nobody can say that it was deleted."""
-    if lease := waiting.current(connection, lease_id):
-        return lease
-    raise LeaseLost(f"There is no lease with the id {lease_id!r}.")
 
 
 def _reservation(

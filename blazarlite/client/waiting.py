@@ -31,54 +31,53 @@ class Clock:
         time.sleep(min(usual, at_most))
 
 
-class Fetched(Json):
-    """A lease that keeps the ETag of its reply."""
-
-    etag: str
-
-
-def current(connection: Connection, lease_id: str) -> Fetched | None:
+def current(connection: Connection, lease_id: str) -> Json | None:
     """Fetch a lease, unless it is gone."""
+    return _current_with_etag(connection, lease_id)[0]
+
+
+def _current_with_etag(connection: Connection, lease_id: str) -> tuple[Json | None, str]:
     try:
         reply, etag = connection.get_with_version(f"/leases/{segment(lease_id)}")
     except NotFound:
-        return None
-    lease = Fetched(reply["lease"])
-    lease.etag = etag
-    return lease
+        return None, ""
+    return reply["lease"], etag
 
 
 def wait_for(
     connection: Connection,
-    find: Callable[[Connection], Json | None],
+    find_id: Callable[[Connection], str],
     name: str,
     wanted: str,
     timeout: float,
     report: Callable[[Json | Unavailable], None] = lambda _: None,
     clock: Clock = Clock(),  # noqa: B008
-) -> Json:
+) -> tuple[Json, str]:
     """Poll until the lease has the status, through any time that the server is away.
 
-    `find` fetches it for the first time, and `report` is told of each poll that does not end it.
+    Returns the lease and its ETag. `find_id` is called until it has answered once, and `report`
+    is told of each poll that does not end the wait.
     """
     deadline = clock.seconds() + timeout
     pause = _FIRST_PAUSE_SECONDS
-    lease: Json | None = None
-    has_waited = False
+    lease_id, last_status = "", None
     while True:
         patience = min(connection.timeout, max(deadline - clock.seconds(), _LAST_REPLY_SECONDS))
         hurried = replace(connection, timeout=patience, repeats=0)
         try:
-            lease = current(hurried, lease["id"]) if lease else find(hurried)
+            lease_id = lease_id or find_id(hurried)
+            lease, etag = _current_with_etag(hurried, lease_id)
         except Unavailable as error:
             last_seen = str(error)
             report(error)
         else:
-            if lease is None:
+            if lease is None and last_status:
                 raise LeaseLost(f"Lease {name!r} was deleted.")
-            if _has_reached(lease, wanted, has_waited):
-                return lease
-            has_waited = lease["status"] == "WAITING"
+            if lease is None:
+                raise LeaseLost(f"There is no lease with the id {lease_id!r}.")
+            if _has_reached(lease, wanted, has_waited=last_status == "WAITING"):
+                return lease, etag
+            last_status = lease["status"]
             last_seen = f"It is {status_words(lease)}"
             report(lease)
         remaining = deadline - clock.seconds()

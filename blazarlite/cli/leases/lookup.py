@@ -1,11 +1,12 @@
 """Finding a lease or a series by name or id."""
 
 import re
+from contextlib import suppress
 
 from blazarlite.cli.common.failure import ExitCode, Failure
 from blazarlite.cli.common.projects import warn_of_project
-from blazarlite.client import Connection, Json, Refused, query
-from blazarlite.client.waiting import FINAL
+from blazarlite.client import Connection, Json, NotFound, query
+from blazarlite.client.waiting import FINAL, current
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _CHOICES_SHOWN = 5
@@ -17,7 +18,7 @@ def find_lease(client: Connection, reference: str) -> Json:
     A name that is used again and again means its one unfinished lease. That is ambiguous if it is
     someone else's, and an ended one of that name is the caller's.
     """
-    if found := by_id(client, reference):
+    if _UUID.fullmatch(reference) and (found := current(client, reference.lower())):
         return found
     listed: list[Json] = client.get(f"/leases?{query(name=reference)}")["leases"]
     named = [lease for lease in listed if lease["name"] == reference]
@@ -40,8 +41,10 @@ def _owner(lease: Json) -> tuple[str, str]:
 
 
 def find_series(client: Connection, reference: str) -> Json:
-    if found := by_id(client, reference, "series", "series"):
-        return found
+    """Find a series by id or name."""
+    if _UUID.fullmatch(reference):
+        with suppress(NotFound):
+            return dict(client.get(f"/series/{reference.lower()}")["series"])
     named: list[Json] = client.get(f"/series?{query(name=reference)}")["series"]
     if not named:
         raise Failure(f"No series has the name or id {reference!r}.", ExitCode.LEASE_LOST)
@@ -70,20 +73,6 @@ def lease_query(client: Connection, series: str | None, **filters: str | None) -
     if series is not None and not _UUID.fullmatch(series):
         series = find_series(client, series)["id"]
     return query(series_id=series, **filters)
-
-
-def by_id(
-    client: Connection, given: str, plural: str = "leases", noun: str = "lease"
-) -> Json | None:
-    if not _UUID.fullmatch(given):
-        return None
-    try:
-        found: Json = client.get(f"/{plural}/{given.lower()}")[noun]
-    except Refused as error:
-        if error.status == 404:
-            return None
-        raise
-    return found
 
 
 def _only_one(matches: list[Json], plural: str, reference: str) -> Json:

@@ -1,7 +1,6 @@
 """Waiting for a lease to reach a status, with words for each poll."""
 
 from collections.abc import Callable
-from functools import partial
 
 from blazarlite.cli.common import times
 from blazarlite.cli.leases.lookup import find_lease
@@ -14,8 +13,11 @@ def wait_for(
     def tell(seen: Json | Unavailable) -> None:
         report(f"Still trying. {seen}" if isinstance(seen, Unavailable) else _outlook(seen, wanted))
 
-    find = partial(find_lease, reference=reference)
-    return waiting.wait_for(client, find, reference, wanted, timeout, tell)
+    def find_id(connection: Connection) -> str:
+        return str(find_lease(connection, reference)["id"])
+
+    lease, _ = waiting.wait_for(client, find_id, reference, wanted, timeout, tell)
+    return lease
 
 
 def _outlook(lease: Json, wanted: str) -> str:

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import quote, urlencode, urlsplit
 
 from blazarlite.client import credentials
 from blazarlite.client.errors import (
+    ApiError,
     BadArgument,
     ClientError,
     TimedOut,
@@ -31,7 +31,7 @@ DEFAULT_PORT = 1234
 METRICS = "/metrics"
 """The one route that is not under /v1."""
 TIMEOUT_SECONDS = 120
-TRIES_WHEN_TOLD_TO_WAIT = 10
+_TRIES_WHEN_TOLD_TO_WAIT = 10
 _REPEAT_SECONDS = 1
 """The first repeat is sent at once, and each further one waits this much longer."""
 
@@ -41,6 +41,47 @@ class _Reply(dict[str, Any]):
 
     def __missing__(self, key: str) -> NoReturn:
         raise ClientError(f"The server did not answer as blazarlite does: {key!r} is missing.")
+
+
+class _Answer(NamedTuple):
+    status: int
+    content: bytes
+    headers: http.client.HTTPMessage
+
+
+@dataclass
+class _Retries:
+    """Decides whether, and when, one request is sent again."""
+
+    allowed: int
+    """How often, while the server is away."""
+    has_key: bool
+    patience: float
+    """The seconds left for pauses that the server asks for."""
+    times_away: int = 0
+    times_told_to_wait: int = 0
+
+    def pause_after(self, error: Unavailable, answer: _Answer | None) -> float | None:
+        """Return the seconds until the next try, or None to give up."""
+        if answer and answer.status == 429:
+            asked = answer.headers.get("Retry-After", "")
+            if asked.isdecimal():
+                return self._when_told_to_wait(float(asked))
+            if isinstance(error, ApiError):
+                return None
+        # After a time-out only a write's outcome matters, and one more try should learn it.
+        is_too_slow = isinstance(error, TimedOut) and (self.times_away or not self.has_key)
+        if is_too_slow or isinstance(error, Untrusted) or self.times_away >= self.allowed:
+            return None
+        self.times_away += 1
+        return (self.times_away - 1) * _REPEAT_SECONDS
+
+    def _when_told_to_wait(self, seconds: float) -> float | None:
+        # After a 429 nothing was done, so any request can be sent again.
+        self.times_told_to_wait += 1
+        self.patience -= seconds
+        may_go_on = self.times_told_to_wait < _TRIES_WHEN_TOLD_TO_WAIT and self.patience > 0
+        return seconds if may_go_on else None
 
 
 @dataclass(frozen=True)
@@ -111,47 +152,38 @@ class Connection:
         self, method: str, path: str, body: Json | None = None, headers: Json | None = None
     ) -> tuple[Json, str]:
         """Return the reply, and the If-Match that asks for no change since."""
-        status, content, etag = self._answer(method, path, body, headers or {})
+        status, content, got = self._answer(method, path, body, headers or {})
         document = {} if status == 204 else _document(content)
         if document is None:
             raise self._failure(status, None)
         for zone in sorted(document.get("unreachable", ()) if method == "GET" else ()):
             self.on_unreachable(zone)
         # A proxy may mark the ETag as weak, which never matches.
-        return _Reply(document), etag.removeprefix("W/")
+        return _Reply(document), got.get("ETag", "").removeprefix("W/")
 
     def text(self, path: str) -> str:
         """Fetch a reply that is not JSON, such as CSV, with its line ends as they came."""
-        return self._answer("GET", path, None, {})[1].decode(errors="replace")
+        return self._answer("GET", path, None, {}).content.decode(errors="replace")
 
-    def _answer(
-        self, method: str, path: str, body: Json | None, headers: Json
-    ) -> tuple[int, bytes, str]:
-        """Get a successful reply. Only a read, or a write with an idempotency key, is repeated."""
+    def _answer(self, method: str, path: str, body: Json | None, headers: Json) -> _Answer:
+        """Send a request until it succeeds, or `_Retries` gives up."""
         has_key = "Idempotency-Key" in headers
-        repeats = self.repeats if has_key or method == "GET" else 0
-        for repeat in count():
+        is_safe_to_repeat = has_key or method == "GET"
+        retries = _Retries(self.repeats if is_safe_to_repeat else 0, has_key, self.timeout)
+        while True:
+            answer = None
             try:
-                status, content, etag = self._exchange(method, path, body, headers)
-                if status >= 300:
-                    raise self._failure(status, _document(content), body)
-                break
+                answer = self._exchange(method, path, body, headers)
+                if answer.status >= 300:
+                    raise self._failure(answer.status, _document(answer.content), body)
+                return answer
             except Unavailable as error:
-                # A 429 has had its repeats. After a time-out, only a write's outcome matters.
-                is_in_vain = (
-                    isinstance(error, Untrusted)
-                    or error.status == 429
-                    or (isinstance(error, TimedOut) and (repeat or not has_key))
-                )
-                if repeat >= repeats or is_in_vain:
+                if (pause := retries.pause_after(error, answer)) is None:
                     raise
-            time.sleep(repeat * _REPEAT_SECONDS)
-        return status, content, etag
+            time.sleep(pause)
 
-    def _exchange(
-        self, method: str, path: str, body: Json | None, headers: Json
-    ) -> tuple[int, bytes, str]:
-        """Send one request, and return the reply's status, content and ETag."""
+    def _exchange(self, method: str, path: str, body: Json | None, headers: Json) -> _Answer:
+        """Send a request once."""
         if self.is_token_saved and not credentials.is_served(self.url):
             raise self._unanswered("the server that saved its token is not running")
         own = {**self.headers, "X-Auth-Token": self.token, "Content-Type": "application/json"}
@@ -162,20 +194,11 @@ class Connection:
             {name: _as_latin_1(text) for name, text in (own | headers).items()},
             method=method,
         )
-        deadline = time.monotonic() + self.timeout
-        for tries_left in reversed(range(TRIES_WHEN_TOLD_TO_WAIT)):
-            try:
-                with self._opener.open(request, timeout=self.timeout) as reply:
-                    content = reply.read()
-            except (OSError, http.client.HTTPException, UnicodeError) as error:
-                raise self._unanswered(getattr(error, "reason", error)) from error
-            # After a 429 nothing was done, so any request can be sent again.
-            pause = reply.headers.get("Retry-After", "") if reply.status == 429 else ""
-            if not (
-                tries_left and pause.isdecimal() and float(pause) < deadline - time.monotonic()
-            ):
-                break
-            time.sleep(float(pause))
+        try:
+            with self._opener.open(request, timeout=self.timeout) as reply:
+                content = reply.read()
+        except (OSError, http.client.HTTPException, UnicodeError) as error:
+            raise self._unanswered(getattr(error, "reason", error)) from error
         if 300 <= reply.status < 400:
             advice = "log in there" if self.is_login else "put its address in BLAZARLITE_URL"
             raise ClientError(
@@ -184,7 +207,7 @@ class Connection:
             )
         if warning := re.fullmatch(r'299 - "(.*)"', reply.headers.get("Warning", "")):
             self.on_warning(warning[1])
-        return reply.status, content, reply.headers.get("ETag", "")
+        return _Answer(reply.status, content, reply.headers)
 
     @cached_property
     def _opener(self) -> urllib.request.OpenerDirector:

@@ -44,6 +44,14 @@ def test_a_request_that_was_one_too_many_is_sent_again(run, mock, pause, tries):
     assert len(sent) == tries
 
 
+@pytest.mark.parametrize(("pause", "tries"), [("0", 10), ("3600", 1), ("soon", 2)])
+def test_a_proxy_that_asks_for_a_pause_is_heeded_too(run, mock, pause, tries):
+    url, sent = mock("429 Too Many Requests", b"", [("Retry-After", pause)])
+    credentials.assign(url, "secret")
+    assert "unavailable (HTTP 429)" in run("host list").failure(1)
+    assert len(sent) == tries
+
+
 def test_a_plain_http_proxy_never_sees_the_token(run, mock, monkeypatch):
     (proxy, leaked), (url, sent) = mock(), mock()
     monkeypatch.setenv("http_proxy", proxy)

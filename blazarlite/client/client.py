@@ -22,6 +22,7 @@ from blazarlite.client.errors import (
     Unavailable,
 )
 from blazarlite.client.replies import Lease, LeaseReply
+from blazarlite.client.reservations import INSTANCES, WHOLE_HOSTS, Size, all_of
 from blazarlite.client.routes import Routes
 from blazarlite.client.trust import read_fingerprint
 
@@ -96,7 +97,7 @@ class Client(Routes):
         # Someone who writes 4 may well mean hours.
         if not isinstance(duration, timedelta | None):
             raise BadArgument("duration: must be a timedelta, such as timedelta(hours=4).")
-        size = {"vcpus": vcpus, "memory_mb": memory_mb, "disk_gb": disk_gb, "gpu": gpu}
+        size = Size(vcpus, memory_mb, disk_gb, {} if gpu is None else {"gpu": gpu})
         try:
             return self.create_lease(
                 name=name,
@@ -188,31 +189,22 @@ def _seconds(timeout: timedelta | float) -> float:
 
 
 def _reservation(
-    size: Mapping[str, int | None],
+    size: Size,
     amount: int | None,
     hosts: int | None,
     where: Mapping[str, str] | Sequence[Any] | None,
 ) -> Any:
-    given = {name: count for name, count in size.items() if count is not None}
     if isinstance(where, Mapping):
-        where = _all_of([["==", f"${name}", value] for name, value in where.items()])
+        where = all_of(["==", f"${name}", value] for name, value in where.items())
     elif isinstance(where, str) and not where.lstrip().startswith("["):
         raise BadArgument('where: must be a filter, or a dict such as {"gpu_model": "A100"}.')
     matching = {"resource_properties": where} if where else {}
     if hosts is None:
-        resources = {"gpu": given.pop("gpu")} if "gpu" in given else {}
-        slots = {"resource_type": "virtual:instance", "amount": amount, "resources": resources}
-        return slots | given | matching
+        return {"resource_type": INSTANCES, "amount": amount} | size.slot_fields() | matching
     if amount is not None:
         raise BadArgument("Give amount for slots or hosts for whole hosts, and not both.")
-    names = {"disk_gb": "local_gb", "gpu": "resources.gpu"}
-    least = _all_of([[">=", f"${names.get(name, name)}", count] for name, count in given.items()])
-    whole = {"resource_type": "physical:host", "min": hosts, "max": hosts}
-    return whole | {"hypervisor_properties": least} | matching
-
-
-def _all_of(filters: list[Any]) -> list[Any]:
-    return ["and", *filters] if len(filters) > 1 else next(iter(filters), [])
+    whole = {"resource_type": WHOLE_HOSTS, "min": hosts, "max": hosts}
+    return whole | {"hypervisor_properties": all_of(size.host_terms())} | matching
 
 
 def _warn(text: str) -> None:

@@ -25,15 +25,11 @@ from blazarlite.cli.common.slots import slot_size
 from blazarlite.cli.leases.options import key_option, range_options
 from blazarlite.cli.leases.preemptible import preemptible_options
 from blazarlite.cli.leases.queueing import sooner_options
-from blazarlite.cli.leases.reservations import (
-    INSTANCES,
-    WHOLE_HOSTS,
-    ReservationOptions,
-    reservation_options,
-)
+from blazarlite.cli.leases.reservations import ReservationOptions, reservation_options
 from blazarlite.cli.leases.sharing import new_sharing_options
 from blazarlite.cli.leases.waiting import wait_for
 from blazarlite.client import ClientError, Connection, Json, Unavailable
+from blazarlite.client.reservations import INSTANCES, WHOLE_HOSTS
 from blazarlite.client.waiting import current, give_back
 from blazarlite.model.limits import command_problem
 

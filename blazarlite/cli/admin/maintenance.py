@@ -69,7 +69,7 @@ def create(
     client = connect()
     body = options.given(
         hosts=[host["id"] for host in find_hosts(client, references)] if references else None,
-        resource_properties=filters.all_of(where) or None,
+        resource_properties=filters.filter_text(where) or None,
         start_date=start,
         end_date=end,
         duration_seconds=seconds,

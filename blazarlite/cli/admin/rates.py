@@ -8,9 +8,10 @@ import click
 from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.files import parse_json, read_source
-from blazarlite.cli.common.filters import all_of, json_filter, where_option
+from blazarlite.cli.common.filters import json_filter, where_option
 from blazarlite.cli.common.output import example, json_option, print_json, print_table, say
 from blazarlite.client import Connection, Json
+from blazarlite.client.reservations import all_of
 
 _SIZES = {"memory": "memory_mb", "disk": "disk_gb"}
 
@@ -58,7 +59,7 @@ def set_rate(
     client = connect()
     document, version = client.get_with_version("/rates")
     name = resource.lower().removeprefix("resources.")
-    name, hosts = _SIZES.get(name, name), json.loads(all_of([*where, term or []]) or "null")
+    name, hosts = _SIZES.get(name, name), all_of([*where, term or []]) or None
     rates, new = document["rates"], {"resource": name, "where": hosts, "per_hour": per_hour}
     places = [(row["resource"], row["where"]) for row in rates]
     if (name, hosts) in places:

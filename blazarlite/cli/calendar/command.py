@@ -81,7 +81,7 @@ def calendar(
         end = times.later(start, length) if length else _days_after(start, *days)
     holding = "mine" if mine else "anything" if booked else None
     matching, picked = (
-        {"resource_properties": filters.all_of(where)},
+        {"resource_properties": filters.filter_text(where)},
         {"name": host, "holding": holding},
     )
     window = query(start_date=start, end_date=end, **matching, **picked)

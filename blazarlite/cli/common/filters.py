@@ -11,6 +11,7 @@ import click
 from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.options import Decorator
 from blazarlite.client import Json, Refused
+from blazarlite.client.reservations import all_of
 
 
 def comparison(text: str) -> list[Any]:
@@ -84,8 +85,6 @@ def json_filter(text: str) -> list[Any]:
     return parsed
 
 
-def all_of(terms: Sequence[list[Any]]) -> str:
-    terms = [term for term in terms if term]
-    if not terms:
-        return ""
-    return json.dumps(terms[0] if len(terms) == 1 else ["and", *terms], ensure_ascii=False)
+def filter_text(terms: Sequence[list[Any]]) -> str:
+    """Write the filter that needs all the terms as JSON, or nothing if there are none."""
+    return json.dumps(joined, ensure_ascii=False) if (joined := all_of(terms)) else ""

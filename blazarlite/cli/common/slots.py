@@ -2,7 +2,7 @@
 
 from blazarlite.cli.common.output import pairs, size
 from blazarlite.client import Json
-from blazarlite.model.spec import WHOLE_HOST
+from blazarlite.client.reservations import WHOLE_HOSTS
 
 
 def device_numbers(held: Json, key: str = "devices") -> str:
@@ -13,7 +13,7 @@ def device_numbers(held: Json, key: str = "devices") -> str:
 
 def slot_size(reservation: Json) -> str:
     """Write the size of one slot, such as `vcpus=8 memory=32G gpu=2`."""
-    if reservation["resource_type"] == WHOLE_HOST:
+    if reservation["resource_type"] == WHOLE_HOSTS:
         return "whole host"
     sizes = {
         "vcpus": reservation["vcpus"],

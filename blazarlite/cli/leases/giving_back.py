@@ -8,8 +8,8 @@ import click
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.output import counted, say
 from blazarlite.cli.common.slots import device_numbers
-from blazarlite.cli.leases.reservations import WHOLE_HOSTS
 from blazarlite.client import Json
+from blazarlite.client.reservations import WHOLE_HOSTS
 
 
 def numbers(text: str) -> list[int]:

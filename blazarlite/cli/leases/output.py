@@ -14,8 +14,8 @@ from blazarlite.cli.common.output import (
     say,
 )
 from blazarlite.cli.common.slots import device_numbers, slot_size
-from blazarlite.cli.leases.reservations import WHOLE_HOSTS
 from blazarlite.client import Json
+from blazarlite.client.reservations import WHOLE_HOSTS
 from blazarlite.client.waiting import UNSTARTED
 from blazarlite.model.rules import RULES
 from blazarlite.model.wording import idle_terms, some

@@ -10,14 +10,10 @@ import click
 from blazarlite.cli.common import options
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.files import parse_json, read_source
-from blazarlite.cli.common.filters import all_of, json_filter, where_option
-from blazarlite.cli.hosts.fields import RESOURCE_PREFIX
+from blazarlite.cli.common.filters import filter_text, json_filter, where_option
 from blazarlite.cli.leases.placement_rules import RuleOptions, rule_options
 from blazarlite.client import Json
-
-INSTANCES = "virtual:instance"
-BY_FLAVOR = "flavor:instance"
-WHOLE_HOSTS = "physical:host"
+from blazarlite.client.reservations import BY_FLAVOR, INSTANCES, WHOLE_HOSTS, Size
 
 _AFFINITIES = {
     "together": True,
@@ -91,15 +87,14 @@ class ReservationOptions(RuleOptions):
 
     def _new(self) -> Json:
         if self.hosts:
-            least = [[">=", f"${key}", value] for key, value in self._host_sizes().items()]
             return {
                 "resource_type": WHOLE_HOSTS,
-                "hypervisor_properties": all_of(least),
+                "hypervisor_properties": filter_text(self._size().host_terms()),
                 **self._whole_host_fields(),
             }
         if self.flavor is not None:
             return {"resource_type": BY_FLAVOR, **self._instance_fields({})}
-        if not any(self._host_sizes().values()):
+        if not any(self._size().host_counts().values()):
             raise click.UsageError(
                 "Say what to book: a size (--vcpus, --memory, --disk, --gpu, --resource),"
                 " --flavor, --hosts or --file."
@@ -115,27 +110,21 @@ class ReservationOptions(RuleOptions):
                     "This reservation was booked by size, and takes no --flavor."
                 )
             return {"id": reservation["id"], **self._instance_fields(reservation["resources"])}
-        if self._host_sizes():
+        if self._size().host_counts():
             raise click.UsageError("This reservation is for whole hosts; choose them with --where.")
         return {"id": reservation["id"], **self._whole_host_fields()}
 
-    def _host_sizes(self) -> dict[str, int]:
+    def _size(self) -> Size:
         counts = options.resource_counts(self.gpu, self.resources)
-        sizes = options.given(vcpus=self.vcpus, memory_mb=self.memory, local_gb=self.disk)
-        return sizes | {RESOURCE_PREFIX + name: count for name, count in counts.items()}
+        return Size(self.vcpus, self.memory, self.disk, counts)
 
     def _instance_fields(self, present_resources: dict[str, int]) -> Json:
-        if self.flavor is not None and self._host_sizes():
+        fields = self._size().slot_fields()
+        if self.flavor is not None and fields:
             raise click.UsageError("Give --flavor or a size, not both.")
-        fields = options.given(
-            flavor_id=self.flavor,
-            vcpus=self.vcpus,
-            memory_mb=self.memory,
-            disk_gb=self.disk,
-            amount=self.amount,
-        )
-        if counts := options.resource_counts(self.gpu, self.resources):
-            fields["resources"] = present_resources | counts
+        if "resources" in fields:
+            fields["resources"] = present_resources | fields["resources"]
+        fields |= options.given(flavor_id=self.flavor, amount=self.amount)
         if self.affinity:
             fields["affinity"] = _AFFINITIES[self.affinity]
         return fields | self._filter_field() | self.rule_fields()
@@ -150,7 +139,7 @@ class ReservationOptions(RuleOptions):
 
     def _filter_field(self) -> Json:
         terms = [*self.where, *self.filters]
-        return {"resource_properties": all_of(terms)} if terms else {}
+        return {"resource_properties": filter_text(terms)} if terms else {}
 
 
 def _read_lease(file: BinaryIO) -> Json:

@@ -112,7 +112,8 @@ class Client(Routes):
             )
         except (Unavailable, KeyboardInterrupt) as error:
             if not fields.get("dry_run"):
-                error.add_note(f"If the server got the request, lease {name!r} may be booked.")
+                doubt = f"If the server got the request, lease {name!r} may be booked."
+                error.args = (f"{error} {doubt}".lstrip(),)
             raise
 
     def wait(
@@ -153,7 +154,7 @@ class Client(Routes):
             booked = self.book(name, **wish)
         except KeyboardInterrupt:
             self._unbook(name, wish)
-            # Not the one with the note that it may be booked.
+            # Not the one that says that it may be booked.
             raise KeyboardInterrupt from None
         try:
             yield self.wait(booked, timeout=timeout)

@@ -55,8 +55,11 @@ def test_another_write_is_not_repeated(lossy, admin, write):
 
 def test_a_booking_that_never_gets_a_reply_says_that_it_may_be_made(lossy):
     lossy.lost = 5
-    with pytest.raises(Unavailable, match="lease 'train' may be booked"):
+    with pytest.raises(Unavailable) as caught:
         lossy.book("train", gpu=1, duration=HOUR)
+    assert str(caught.value).endswith(
+        "502). If the server got the request, lease 'train' may be booked."
+    )
     assert [lease.name for lease in lossy.list_leases()] == ["train"]
 
 

@@ -1,5 +1,7 @@
 """The client that programs use."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +9,7 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from uuid import uuid4
 
 from blazarlite.client import waiting
@@ -26,7 +28,42 @@ from blazarlite.client.reservations import INSTANCES, WHOLE_HOSTS, Size, all_of
 from blazarlite.client.routes import Routes
 from blazarlite.client.trust import read_fingerprint
 
+if TYPE_CHECKING:
+    from typing import Unpack
+
 _REPEATS = 4
+
+
+class LeaseFields(TypedDict, total=False):
+    """The keywords that `Client.book` passes on to `create_lease`."""
+
+    before_end_date: datetime | str | None
+    not_before: datetime | str | None
+    not_after: datetime | str | None
+    notice_minutes: int | None
+    note: str | None
+    users: Sequence[str] | None
+    command: Sequence[str] | None
+    idempotency_key: str | None
+    dry_run: bool | None
+
+
+class Wish(LeaseFields, total=False):
+    """All the keywords of `Client.book`, which `Client.lease` takes too."""
+
+    start: datetime | str
+    duration: timedelta | None
+    end: datetime | str | None
+    gpu: int | None
+    vcpus: int | None
+    memory_mb: int | None
+    disk_gb: int | None
+    amount: int | None
+    hosts: int | None
+    where: Mapping[str, str] | Sequence[Any] | None
+    sooner: bool
+    wait: bool
+    preemptible: bool | Literal["if_needed"]
 
 
 class Client(Routes):
@@ -62,7 +99,7 @@ class Client(Routes):
     def __repr__(self) -> str:
         return f"<Client of {self.connection.url}>"
 
-    def acting_for(self, project: str, user: str | None = None) -> "Client":
+    def acting_for(self, project: str, user: str | None = None) -> Client:
         """Make a client whose requests count as those of a member of that project. For admins."""
         acting = copy(self)
         acting.connection = self.connection.acting_for(project, user)
@@ -85,7 +122,7 @@ class Client(Routes):
         sooner: bool = False,
         wait: bool = False,
         preemptible: bool | Literal["if_needed"] = False,
-        **fields: Any,
+        **fields: Unpack[LeaseFields],
     ) -> LeaseReply:
         """Book `amount` slots of a size, or whole `hosts` of at least that size.
 
@@ -143,7 +180,7 @@ class Client(Routes):
 
     @contextmanager
     def lease(
-        self, name: str, *, timeout: timedelta | float | None = None, **wish: Any
+        self, name: str, *, timeout: timedelta | float | None = None, **wish: Unpack[Wish]
     ) -> Iterator[Lease]:
         """Book as `book` does, wait until the lease is ACTIVE, and give it back on the way out."""
         if wish.get("dry_run"):
@@ -165,7 +202,7 @@ class Client(Routes):
             raise
         self._give_back_or_warn(booked)
 
-    def _unbook(self, name: str, wish: Mapping[str, Any]) -> None:
+    def _unbook(self, name: str, wish: Wish) -> None:
         """Give back a booking whose reply was not read. Its key finds it, if it was made."""
         try:
             self.give_back(self.book(name, **wish))

@@ -182,7 +182,10 @@ class Client(Routes):
     def lease(
         self, name: str, *, timeout: timedelta | float | None = None, **wish: Unpack[Wish]
     ) -> Iterator[Lease]:
-        """Book as `book` does, wait until the lease is ACTIVE, and give it back on the way out."""
+        """Book as `book` does, wait until the lease is ACTIVE, and give it back on the way out.
+
+        It sets no signal handler, so SIGTERM skips that unless the program makes it raise.
+        """
         if wish.get("dry_run"):
             raise BadArgument("dry_run: there would be no lease to wait for; use book.")
         timeout = None if timeout is None else _seconds(timeout)

@@ -1,6 +1,7 @@
 """Booking and waiting with the client, on a sandbox's clock."""
 
 import pickle
+import signal
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -29,6 +30,17 @@ def test_a_lease_is_active_inside_its_block_and_ended_after_it(box, admin, membe
 def test_an_error_in_the_block_ends_the_lease_and_goes_on(member):
     with pytest.raises(ZeroDivisionError), member.lease("train", gpu=1, duration=HOUR) as lease:
         _ = 1 / 0
+    assert member.get_lease(lease).end_date == NINE
+
+
+def test_sigterm_ends_the_lease_with_the_handler_that_the_manual_gives(member):
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), member.lease("train", gpu=1, duration=HOUR) as lease:
+            assert signal.getsignal(signal.SIGTERM) is signal.default_int_handler
+            signal.raise_signal(signal.SIGTERM)
+    finally:
+        signal.signal(signal.SIGTERM, before)
     assert member.get_lease(lease).end_date == NINE
 
 

@@ -23,6 +23,22 @@ def test_rates_are_set_one_by_one_or_from_a_file(cli, admin):
     assert "per_hour" in cli("rate set gpu nan").failure(1)
 
 
+def test_an_accent_matches_however_the_files_store_it(cli):
+    apart, joined = "Zu\u0308rich", "Z\u00fcrich"
+    hosts = f'[{{"name": "n1", "vcpus": 4, "memory_mb": 4096, "site": "{apart}"}}]'
+    rate = f'{{"resource": "vcpus", "where": ["==", "$site", "{apart}"], "per_hour": 2}}'
+    Path("hosts.json").write_text(hosts, "utf-8")
+    Path("rates.json").write_text(f'{{"rates": [{rate}]}}', "utf-16")
+    assert cli("host import hosts.json").code == cli("rate load rates.json").code == 0
+    assert "2.00 credits" in cli(f"offer --for 1h --vcpus 1 --where site={joined}").out
+
+
+def test_a_slip_in_a_file_of_rates_is_named(run):
+    for text, cause in (('{"rates": [],\n}', "trailing comma"), ("// March\n{}", "no comment")):
+        Path("rates.json").write_text(text)
+        assert cause in run("rate load rates.json").failure(1)
+
+
 def test_the_cost_is_shown_before_booking_and_against_the_budget(cli, admin, member):
     add_gpus(admin, "h1", "H100")
     assert "Cost" not in cli("offer --for 2h --gpu 1").out

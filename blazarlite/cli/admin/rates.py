@@ -98,7 +98,7 @@ def delete(number: int, as_json: bool) -> None:
 @json_option
 def load(file: BinaryIO, allow_unknown: bool, as_json: bool) -> None:
     """Replace all the rates with those of FILE, which is as `rate list --json` prints it."""
-    source = read_source(file)
+    source = read_source(file).composed()
     if not isinstance(document := parse_json(source), dict):
         raise Failure(f'{source.name} must hold a JSON object, such as {{"rates": []}}.')
     _show(_store(connect(), document, "*", allow_unknown), as_json)

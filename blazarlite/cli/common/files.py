@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, BinaryIO, NoReturn
+from unicodedata import normalize
 
 from blazarlite.cli.common.failure import Failure
 
@@ -24,6 +25,10 @@ class Source:
         except UnicodeDecodeError as error:
             line = self.content.count(b"\n", 0, error.start) + 1
             self.refuse(f"line {line}", "not UTF-8 text; save the file as UTF-8.")
+
+    def composed(self) -> "Source":
+        """Join letters and their accents, which macOS may store apart, so that filters match."""
+        return Source(self.name, normalize("NFC", self.text).encode())
 
     def refuse(self, place: str, cause: str) -> NoReturn:
         raise Failure(f"{self.name}, {place}: {cause}")
@@ -54,10 +59,20 @@ def parse_json(source: Source, fraction: Callable[[str], Any] = float) -> Any:
         return json.loads(source.text, object_pairs_hook=build, parse_float=fraction)
     except json.JSONDecodeError as error:
         near = source.text[max(0, error.pos - 15) : error.pos + 15]
-        cause = f"{error.msg} (column {error.colno}), near {' '.join(near.split())!r}"
+        cause = f"{_json_fault(error)} (column {error.colno}), near {' '.join(near.split())!r}"
         source.refuse(f"line {error.lineno}", f"not valid JSON: {cause}.")
     except (ValueError, RecursionError) as error:
         raise Failure(f"{source.name}: the JSON nests too deep or has a huge number.") from error
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    """Name the usual slips of JSON that was edited by hand, which Python's message does not."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return "no trailing comma is allowed"
+    if rest.startswith(("//", "/*", "#")):
+        return "no comment is allowed"
+    return error.msg
 
 
 def parse_yaml(source: Source) -> Any:

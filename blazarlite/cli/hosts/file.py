@@ -88,9 +88,9 @@ def _listing(source: Source, renames: Renames, sheet: str | None) -> _Listing:
         name = source.name.lower()
         if name.endswith(".json") or _JSON_START.match(source.text):
             # As Decimal, a property such as 12.10 keeps its last digit.
-            return _from_document(source, parse_json(source, Decimal), renames)
+            return _from_document(source, parse_json(source.composed(), Decimal), renames)
         if name.endswith((".yaml", ".yml")) or _YAML_START.match(source.text):
-            return _from_document(source, parse_yaml(source), renames)
+            return _from_document(source, parse_yaml(source.composed()), renames)
     table = read_table(source, _HOSTS, renames, sheet)
     try:
         columns = columns_of(table.headings, renames)

@@ -9,9 +9,8 @@ from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.output import (
     example,
     json_option,
-    print_json,
+    print_list,
     print_outcome,
-    print_table,
     say,
     warn,
 )
@@ -38,12 +37,14 @@ def create(as_json: bool) -> None:
 def list_feeds(as_json: bool) -> None:
     """List your feeds, without their addresses. An admin sees everyone's."""
     feeds = connect().get("/feeds")["feeds"]
-    if as_json:
-        print_json(feeds)
-    elif feeds:
-        print_table(["Id", "Project", "User", "Created", "Expires"], map(_row, feeds))
-    else:
-        say("There are no feeds. Make one with `blazarlite feed create`.")
+    headings = ["Id", "Project", "User", "Created", "Expires"]
+    print_list(
+        feeds,
+        as_json,
+        headings,
+        _row,
+        "There are no feeds. Make one with `blazarlite feed create`.",
+    )
 
 
 @feed.command(epilog=example("feed revoke 6f1c0f0e-52b4-4d5c-9a53-0c7d1e2b8a41"))

@@ -15,7 +15,7 @@ from blazarlite.cli.common.output import (
     example,
     json_option,
     print_json,
-    print_table,
+    print_list,
     say,
 )
 from blazarlite.cli.common.tab_names import host_names
@@ -116,24 +116,8 @@ def create(
 def list_(with_past: bool, as_json: bool) -> None:
     """List the windows that are not over."""
     windows = connect().get(f"/maintenance?all={with_past}")["maintenance"]
-    if as_json:
-        print_json(windows)
-    elif windows:
-        print_table(
-            ["Id", "Start", "End", "Hosts", "Reason"],
-            (
-                [
-                    window["id"],
-                    times.local(window["start_date"]),
-                    times.local(window["end_date"]),
-                    _names(window),
-                    window["reason"],
-                ]
-                for window in windows
-            ),
-        )
-    else:
-        say("No maintenance is planned.")
+    headings = ["Id", "Start", "End", "Hosts", "Reason"]
+    print_list(windows, as_json, headings, _row, "No maintenance is planned.")
 
 
 @maintenance.command(epilog=example("maintenance delete 0b0e7a52-3c1d-4f0a-9d55-6a1f2c9e8b47"))
@@ -150,6 +134,11 @@ def delete(window_id: str, dry_run: bool, as_json: bool) -> None:
     verb = "Would call" if dry_run else "Called"
     say(f"{verb} off the maintenance of {_names(result['maintenance'])}.")
     print_affected(result["affected"])
+
+
+def _row(window: Json) -> list[object]:
+    start, end = times.local(window["start_date"]), times.local(window["end_date"])
+    return [window["id"], start, end, _names(window), window["reason"]]
 
 
 def _names(window: Json) -> str:

@@ -1,11 +1,20 @@
 """`blazarlite move ...`"""
 
+from operator import itemgetter
+
 import click
 
 from blazarlite.cli.common import options
 from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.failure import Failure
-from blazarlite.cli.common.output import counted, example, json_option, print_json, print_table, say
+from blazarlite.cli.common.output import (
+    counted,
+    example,
+    json_option,
+    print_json,
+    print_list,
+    say,
+)
 from blazarlite.cli.common.tab_names import host_names
 from blazarlite.cli.hosts.lookup import find_hosts
 from blazarlite.cli.leases.lookup import find_lease, find_reservation
@@ -72,16 +81,10 @@ def create(
 def list_(with_closed: bool, as_json: bool) -> None:
     """List the open moves."""
     moves = connect().get("/moves" if with_closed else "/moves?status=open")["moves"]
-    if as_json:
-        print_json(moves)
-    elif moves:
-        keys = ("id", "status", "from_host_name", "to_host_name", "slots", "lease_id")
-        print_table(
-            ["Id", "Status", "From", "To", "Slots", "Lease"],
-            ([record[key] for key in keys] for record in moves),
-        )
-    else:
-        say("There are no moves." if with_closed else "No move is open.")
+    headings = ["Id", "Status", "From", "To", "Slots", "Lease"]
+    row_of = itemgetter("id", "status", "from_host_name", "to_host_name", "slots", "lease_id")
+    if_empty = "There are no moves." if with_closed else "No move is open."
+    print_list(moves, as_json, headings, row_of, if_empty)
 
 
 @move.command(epilog=example(f"move confirm {_AN_ID}"))

@@ -7,10 +7,8 @@ from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.output import (
     example,
     json_option,
-    print_json,
+    print_list,
     print_outcome,
-    print_table,
-    say,
 )
 from blazarlite.client import Json, segment
 
@@ -25,13 +23,14 @@ def notification() -> None:
 def list_receivers(as_json: bool) -> None:
     """List receivers, with the backlog and last error of each."""
     receivers = connect().get("/notifications/receivers")["receivers"]
-    if as_json:
-        print_json(receivers)
-    elif receivers:
-        headings = ("Receiver", "Target", "State", "Waiting", "Oldest", "Last error")
-        print_table(headings, map(_row, receivers))
-    else:
-        say("The settings name no webhook, mail server or chat channel.")
+    headings = ["Receiver", "Target", "State", "Waiting", "Oldest", "Last error"]
+    print_list(
+        receivers,
+        as_json,
+        headings,
+        _row,
+        "The settings name no webhook, mail server or chat channel.",
+    )
 
 
 @notification.command(

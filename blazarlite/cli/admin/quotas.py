@@ -12,6 +12,7 @@ from blazarlite.cli.common.output import (
     example,
     json_option,
     print_json,
+    print_list,
     print_outcome,
     print_table,
     say,
@@ -188,15 +189,8 @@ def show(project: str | None, as_json: bool) -> None:
 def list_quotas(as_json: bool) -> None:
     """List the quotas that are set."""
     quotas = connect().get("/quotas")["quotas"]
-    if as_json:
-        print_json(quotas)
-    elif not quotas:
-        say("No quota is set.")
-    else:
-        rows = (
-            [record["project_id"], _brief(record), _brief(record["per_user"])] for record in quotas
-        )
-        print_table(["Project", "Limits", "Per user"], rows)
+    headings = ["Project", "Limits", "Per user"]
+    print_list(quotas, as_json, headings, _list_row, "No quota is set.")
 
 
 @quota.command(epilog=example("quota delete vision-lab"))
@@ -278,6 +272,10 @@ def _rows(limits: Json, use: Json | None) -> Iterator[tuple[str, str, object]]:
 
 def _amount(resource: str, amount: float) -> str:
     return size(round(amount * _MEGABYTES[resource])) if resource in _MEGABYTES else str(amount)
+
+
+def _list_row(found: Json) -> list[str]:
+    return [found["project_id"], _brief(found), _brief(found["per_user"])]
 
 
 def _brief(limits: Json | None) -> str:

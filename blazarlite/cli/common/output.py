@@ -3,11 +3,13 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import click
 from rich.cells import cell_len
+
+Item = TypeVar("Item")
 
 _HARMLESS = "\u00a0\u200c\u200d\u3000"
 """Spaces and joiners that `isprintable` rejects but ordinary writing needs."""
@@ -70,6 +72,22 @@ def print_table(
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     heading, *lines = _aligned([headings, *rows], width)
     click.echo("\n".join(lines if is_continued else [click.style(heading, bold=True), *lines]))
+
+
+def print_list(
+    items: Sequence[Item],
+    as_json: bool,
+    headings: Sequence[str],
+    row_of: Callable[[Item], Sequence[object]],
+    if_empty: str,
+) -> None:
+    """Print a list as JSON or as a table, or else a sentence that says that it is empty."""
+    if as_json:
+        print_json(items)
+    elif items:
+        print_table(headings, map(row_of, items))
+    else:
+        say(if_empty)
 
 
 def print_records(records: Sequence[Mapping[str, object]]) -> None:

@@ -11,13 +11,13 @@ from blazarlite.cli.common.output import (
     example,
     json_option,
     print_json,
-    print_table,
+    print_list,
     say,
     warn,
 )
 from blazarlite.cli.common.tab_names import host_names
 from blazarlite.cli.hosts.lookup import find_host
-from blazarlite.client import credentials
+from blazarlite.client import Json, credentials
 from blazarlite.client.connection import base_url
 from blazarlite.client.trust import is_loopback
 
@@ -74,19 +74,10 @@ def enroll(
 def enrollments(as_json: bool) -> None:
     """List the commands from `host enroll` with which machines can still join."""
     usable = connect().get("/enrollments")["enrollments"]
-    if as_json:
-        print_json(usable)
-    elif usable:
-        dates = ("created_at", "expires_at")
-        print_table(
-            ["Id", "Hosts left", "Created", "Expires"],
-            (
-                [row["id"], row["hosts"], *(times.local(row[key]) for key in dates)]
-                for row in usable
-            ),
-        )
-    else:
-        say("No machine can join now. See `blazarlite host enroll`.")
+    headings = ["Id", "Hosts left", "Created", "Expires"]
+    print_list(
+        usable, as_json, headings, _row, "No machine can join now. See `blazarlite host enroll`."
+    )
 
 
 @click.command(epilog=example("host revoke 6f1c0f0e-52b4-4d5c-9a53-0c7d1e2b8a41"))
@@ -118,3 +109,8 @@ def detach(reference: str) -> None:
         f"Detached the agent of {found['hypervisor_hostname']}. The host can still be booked,"
         " but no agent carries its leases out."
     )
+
+
+def _row(enrollment: Json) -> list[object]:
+    dates = (times.local(enrollment[key]) for key in ("created_at", "expires_at"))
+    return [enrollment["id"], enrollment["hosts"], *dates]

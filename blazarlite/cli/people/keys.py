@@ -4,6 +4,7 @@ import base64
 import hashlib
 import sys
 from collections.abc import Iterable
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +13,14 @@ import click
 from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.failure import Failure
 from blazarlite.cli.common.files import Source, read_source
-from blazarlite.cli.common.output import example, json_option, print_json, print_table, say, warn
+from blazarlite.cli.common.output import (
+    example,
+    json_option,
+    print_json,
+    print_list,
+    say,
+    warn,
+)
 from blazarlite.cli.people.profiles import ME, change_user, user_path
 from blazarlite.client import Json
 
@@ -110,13 +118,9 @@ def add(file: BinaryIO | None, user_id: str, as_json: bool) -> None:
 def list_(user_id: str, as_json: bool) -> None:
     """List the keys."""
     views = _views(connect().get(user_path(user_id))["user"])
-    if as_json:
-        print_json(views)
-    elif views:
-        rows = ([view["fingerprint"], view["type"], view["comment"]] for view in views)
-        print_table(["Fingerprint", "Type", "Comment"], rows)
-    else:
-        say("No keys yet. See `blazarlite user key add -h`.")
+    headings = ["Fingerprint", "Type", "Comment"]
+    row_of = itemgetter("fingerprint", "type", "comment")
+    print_list(views, as_json, headings, row_of, "No keys yet. See `blazarlite user key add -h`.")
 
 
 @key.command(epilog=example("user key remove user-1@laptop", "user key remove old.pub"))

@@ -14,8 +14,7 @@ from blazarlite.cli.common.output import (
     json_option,
     print_fields,
     print_json,
-    print_table,
-    say,
+    print_list,
     warn,
 )
 from blazarlite.cli.people.options import expiry_text
@@ -75,19 +74,13 @@ def view(login: Login) -> Json:
 
 def print_logins(as_json: bool) -> None:
     views = [view(login) for login in credentials.logins()]
-    if as_json:
-        print_json(views)
-    elif views:
-        keys = ("url", "project_id", "user_id", "role")
-        print_table(
-            ["Server", "Project", "User", "Role", "Expires", "In use"],
-            (
-                [*(login[key] for key in keys), expiry_text(login), "yes" * login["in_use"]]
-                for login in views
-            ),
-        )
-    else:
-        say("You are not logged in. See `blazarlite login -h`.")
+    headings = ["Server", "Project", "User", "Role", "Expires", "In use"]
+    print_list(views, as_json, headings, _row, "You are not logged in. See `blazarlite login -h`.")
+
+
+def _row(login: Json) -> list[str]:
+    who = (login[key] for key in ("url", "project_id", "user_id", "role"))
+    return [*who, expiry_text(login), "yes" * login["in_use"]]
 
 
 def warn_if_overruled(login: Login) -> None:

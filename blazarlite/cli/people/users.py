@@ -12,9 +12,8 @@ from blazarlite.cli.common.output import (
     json_option,
     print_fields,
     print_json,
+    print_list,
     print_outcome,
-    print_table,
-    say,
 )
 from blazarlite.cli.common.projects import warn_of_project
 from blazarlite.cli.lazy import LazyCommands
@@ -58,12 +57,8 @@ def list_(project: str | None, as_json: bool) -> None:
     users = client.get(f"/users?{query(project_id=project)}")["users"]
     if not users:
         warn_of_project(client, project)
-    if as_json:
-        print_json(users)
-    elif users:
-        print_table(["User", "Name", "E-mail", "Projects", "Keys", "State"], map(_list_row, users))
-    else:
-        say("No user matches.")
+    headings = ["User", "Name", "E-mail", "Projects", "Keys", "State"]
+    print_list(users, as_json, headings, _list_row, "No user matches.")
 
 
 @user.command(epilog=example("user show", "user show user-1"))

@@ -1,10 +1,8 @@
 """`blazarlite feed ...`"""
 
-from uuid import UUID
-
 import click
 
-from blazarlite.cli.common import times
+from blazarlite.cli.common import options, times
 from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.output import (
     example,
@@ -14,6 +12,7 @@ from blazarlite.cli.common.output import (
     say,
     warn,
 )
+from blazarlite.cli.people.options import expiry_text
 from blazarlite.client import Json
 
 
@@ -51,17 +50,11 @@ def list_feeds(as_json: bool) -> None:
 @click.argument("reference", metavar="ID")
 def revoke(reference: str) -> None:
     """Revoke a feed, so that its address stops working."""
-    try:
-        feed_id = UUID(reference)
-    except ValueError:
-        # Click's own message would repeat it, and it may be the secret address.
-        raise click.UsageError("Give an id from `feed list`.") from None
+    feed_id = options.id_to_revoke(reference, "Give an id from `feed list`.")
     connect().send("DELETE", f"/feeds/{feed_id}")
     say("Revoked.")
 
 
 def _row(feed: Json) -> list[object]:
     created = times.local(feed["created_at"])
-    expiry = times.local(feed["expires_at"]) if feed["expires_at"] else "never"
-    expiry += " (expired)" if feed["expired"] else ""
-    return [feed["id"], feed["project_id"], feed["user_id"], created, expiry]
+    return [feed["id"], feed["project_id"], feed["user_id"], created, expiry_text(feed)]

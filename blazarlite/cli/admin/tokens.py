@@ -4,7 +4,6 @@ import os
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
 
 import click
 from click.core import ParameterSource
@@ -174,10 +173,8 @@ def token_revoke(reference: str, **where: Any) -> None:
         with open_existing(settings) as context:
             revoke_token(context, OPERATOR, reference)
     else:
-        try:
-            token_id = UUID(reference)
-        except ValueError:
-            # A secret in a path would reach the logs of the server and of any proxy.
-            raise click.UsageError("To ask the server, give an id from `token list`.") from None
+        # A secret in a path would reach the logs of the server and of any proxy.
+        advice = "To ask the server, give an id from `token list`."
+        token_id = options.id_to_revoke(reference, advice)
         connect().send("DELETE", f"/tokens/{token_id}")
     say("Revoked.")

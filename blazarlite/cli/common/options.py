@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any, TypeVar
+from uuid import UUID
 
 import click
 
@@ -34,6 +35,14 @@ def once_each(pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:
             raise click.UsageError(f"{key} is given twice.")
         values[key] = value
     return values
+
+
+def id_to_revoke(text: str, advice: str) -> UUID:
+    """Read the id of a secret. The text may be the secret itself, so no message repeats it."""
+    try:
+        return UUID(text)
+    except ValueError:
+        raise click.UsageError(advice) from None
 
 
 def count(text: str) -> int:

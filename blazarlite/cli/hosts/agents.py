@@ -1,7 +1,5 @@
 """`blazarlite host enroll`, `enrollments`, `revoke` and `detach`"""
 
-from uuid import UUID
-
 import click
 
 from blazarlite.cli.common import options, times
@@ -84,13 +82,8 @@ def enrollments(as_json: bool) -> None:
 @click.argument("reference", metavar="ID")
 def revoke(reference: str) -> None:
     """Revoke an enrollment. The hosts that have joined with it stay."""
-    try:
-        enrollment_id = UUID(reference)
-    except ValueError:
-        # Click's own message would repeat it, and it may be the join token.
-        raise click.UsageError(
-            "Give an id from `host enrollments`. To revoke a host's agent, use `host detach`."
-        ) from None
+    advice = "Give an id from `host enrollments`. To revoke a host's agent, use `host detach`."
+    enrollment_id = options.id_to_revoke(reference, advice)
     connect().send("DELETE", f"/enrollments/{enrollment_id}")
     say("Revoked.")
 

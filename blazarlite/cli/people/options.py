@@ -11,8 +11,8 @@ ROLES = ("admin", "member", "reader")
 """The strongest comes first."""
 
 
-def role_option(about: str, default: str | None = None) -> options.Decorator:
-    return click.option("--role", type=click.Choice(ROLES), default=default, help=about)
+def role_option(about: str) -> options.Decorator:
+    return click.option("--role", type=click.Choice(ROLES), help=about)
 
 
 def expiry_option(about: str) -> options.Decorator:

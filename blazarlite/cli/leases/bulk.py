@@ -1,6 +1,6 @@
 """`blazarlite lease import`, which books a sheet of bookings that were made elsewhere."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
@@ -9,11 +9,17 @@ from typing import Any, BinaryIO
 import click
 
 from blazarlite.cli.common import progress, times, typed_times
-from blazarlite.cli.common.cells import lookalikes
 from blazarlite.cli.common.client import as_failure, connect
 from blazarlite.cli.common.failure import ExitCode, Failure
 from blazarlite.cli.common.files import read_source
-from blazarlite.cli.common.output import example, json_option, print_json, print_table, say, warn
+from blazarlite.cli.common.imports import (
+    FAILURE_WORDS,
+    REFUSED,
+    UNANSWERED,
+    other_spellings,
+    print_tally,
+)
+from blazarlite.cli.common.output import example, json_option, print_json, print_table, warn
 from blazarlite.cli.common.table_times import DAY_FIRST, MONTH_FIRST, zone_name
 from blazarlite.cli.common.tables import table_options
 from blazarlite.cli.leases.options import dry_run_option, path_for
@@ -25,15 +31,13 @@ from blazarlite.client.errors import ClientError, error_of
 _BATCH = 50
 _DRY_RUN_SECONDS = 600
 """The server first copies its ledger, which for a large one takes a while."""
-_REFUSED, _UNANSWERED = "refused", "unanswered"
 _WORDS = {
     "booked": ("booked", "would be booked"),
     "starts_now": ("booked from now", "would be booked from now"),
     "present": ("imported before",) * 2,
     "deleted": ("imported before and deleted since",) * 2,
     "over": ("over already",) * 2,
-    _REFUSED: ("refused", "would be refused"),
-    _UNANSWERED: ("not answered", "not tried"),
+    **FAILURE_WORDS,
 }
 """By outcome: for an import, and for a dry run."""
 
@@ -69,7 +73,7 @@ def import_(file: BinaryIO, dry_run: bool, as_json: bool, **values: Any) -> int:
     with progress.showing(f"Reading {source.name}"):
         bookings, notes = read_bookings(source, given)
     caller = client.get("/whoami")
-    for note in (*notes, *_other_spellings(client, bookings)):
+    for note in (*notes, *_doubtful_owners(client, bookings)):
         warn(note)
     answers: dict[str, Json] = {}
     stop = None
@@ -91,17 +95,16 @@ def import_(file: BinaryIO, dry_run: bool, as_json: bool, **values: Any) -> int:
         raise _resumable(stop, dry_run)
     for doubt in _twins(client, caller, results):
         warn(doubt)
-    is_incomplete = any(result["outcome"] in (_REFUSED, _UNANSWERED) for result in results)
+    is_incomplete = any(result["outcome"] in (REFUSED, UNANSWERED) for result in results)
     return ExitCode.INCOMPLETE if is_incomplete else 0
 
 
-def _other_spellings(client: Connection, bookings: Sequence[Booking]) -> Iterator[str]:
+def _doubtful_owners(client: Connection, bookings: Sequence[Booking]) -> Iterator[str]:
     """Point out owners such as `Vision` beside `vision`, who would not see their leases."""
     for kind in ("project", "user"):
         names = filter(None, (getattr(booking, kind) for booking in bookings))
         known = (listed["id"] for listed in client.get(f"/{kind}s")[f"{kind}s"])
-        for alike in lookalikes(names, known):
-            yield f"{' and '.join(map(repr, alike))} are different {kind}s."
+        yield from other_spellings(names, known, f"{kind}s")
 
 
 def _resumable(stop: Failure, dry_run: bool) -> Failure:
@@ -139,11 +142,11 @@ def _send(
 
 def _result(booking: Booking, answer: Json | None) -> Json:
     owner = {"project_id": booking.project, "user_id": booking.user}
-    result = {"place": booking.place, "name": booking.name, **owner, "outcome": _UNANSWERED}
+    result = {"place": booking.place, "name": booking.name, **owner, "outcome": UNANSWERED}
     result |= dict.fromkeys(("lease_id", "start_date", "end_date")) | (answer or {})
     if booking.problem:
         error = {"error_code": 400, "error_name": "InvalidInput", "error_message": booking.problem}
-        return result | {"outcome": _REFUSED, "error": error}
+        return result | {"outcome": REFUSED, "error": error}
     return result
 
 
@@ -168,9 +171,7 @@ def _print_results(results: Sequence[Json], dry_run: bool, zone: tzinfo | None) 
             for result in results
         ),
     )
-    counts = Counter(result["outcome"] for result in results)
-    summary = (f"{counts[key]:,} {words[dry_run]}" for key, words in _WORDS.items() if counts[key])
-    say(f"{', '.join(summary)}." + (" Nothing was stored." if dry_run else ""))
+    print_tally((result["outcome"] for result in results), _WORDS, dry_run)
 
 
 def _twins(client: Connection, caller: Json, results: Sequence[Json]) -> Iterator[str]:

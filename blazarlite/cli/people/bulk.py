@@ -1,6 +1,5 @@
 """`blazarlite user import`, which makes the users and memberships of a class list."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
@@ -10,10 +9,16 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from blazarlite.cli.common import progress
-from blazarlite.cli.common.cells import lookalikes
 from blazarlite.cli.common.client import as_failure, connect
 from blazarlite.cli.common.failure import ExitCode, Failure
 from blazarlite.cli.common.files import read_source
+from blazarlite.cli.common.imports import (
+    FAILURE_WORDS,
+    REFUSED,
+    UNANSWERED,
+    other_spellings,
+    print_tally,
+)
 from blazarlite.cli.common.output import (
     counted,
     example,
@@ -32,15 +37,13 @@ from blazarlite.client import ClientError, Connection, Json, Refused
 if TYPE_CHECKING:
     from blazarlite.cli.people.class_list import Entry
 
-_REFUSED, _UNANSWERED = "refused", "unanswered"
 _WORDS = {
     "created": ("created", "would be created"),
     "changed": ("changed", "would be changed"),
     "unchanged": ("unchanged",) * 2,
     "disabled": ("disabled, and left alone",) * 2,
     "removed": ("removed from the project earlier, and left out",) * 2,
-    _REFUSED: ("refused", "would be refused"),
-    _UNANSWERED: ("not answered", "not tried"),
+    **FAILURE_WORDS,
 }
 """By outcome: for an import, and for a dry run."""
 _UNIQUE = ("unix_name", "subject")
@@ -53,7 +56,7 @@ class Result:
     user_id: str
     project_id: str | None
     role: str | None
-    outcome: str = _UNANSWERED
+    outcome: str = UNANSWERED
     changed: list[str] = field(default_factory=list)
     """The fields that the row has set."""
     kept: dict[str, object] = field(default_factory=dict)
@@ -130,7 +133,7 @@ def import_(
         _print_results(results, dry_run, tokens_path)
     if stop:
         raise Failure(f"{stop} Import the file again to go on.", stop.code)
-    return ExitCode.INCOMPLETE if any(result.outcome == _REFUSED for result in results) else 0
+    return ExitCode.INCOMPLETE if any(result.outcome == REFUSED for result in results) else 0
 
 
 class _Tokens:
@@ -186,12 +189,8 @@ class _Import:
         is_any_linked = any("subject" in user for user in self._users.values())
         if self._dry_run and not is_any_linked and any("subject" in row.profile for row in usable):
             yield "A subject needs oidc.issuer on the server, which a dry run does not check."
-        for kind, names, others in (
-            ("projects", projects, known),
-            ("users", {entry.user_id for entry in usable}, set(self._users)),
-        ):
-            for alike in lookalikes(names, others):
-                yield f"{' and '.join(map(repr, alike))} are different {kind}."
+        yield from other_spellings(projects, known, "projects")
+        yield from other_spellings((entry.user_id for entry in usable), self._users, "users")
 
     def all(self, entries: Sequence["Entry"], results: Sequence[Result]) -> None:
         with progress.showing("Importing") as shown:
@@ -202,9 +201,9 @@ class _Import:
                 except (Failure, Refused) as error:
                     if isinstance(error, Refused) and error.status == 401:
                         raise
-                    is_stored = result.outcome != _UNANSWERED
+                    is_stored = result.outcome != UNANSWERED
                     cause = f"{result.outcome}, but got no token: " if is_stored else ""
-                    result.outcome, result.error = _REFUSED, f"{cause}{error}"
+                    result.outcome, result.error = REFUSED, f"{cause}{error}"
 
     def _one(self, entry: "Entry", result: Result) -> None:
         if entry.problem:
@@ -269,9 +268,7 @@ def _print_results(results: Sequence[Result], dry_run: bool, tokens_path: Path |
             for result in results
         ),
     )
-    counts = Counter(result.outcome for result in results)
-    summary = (f"{counts[key]:,} {words[dry_run]}" for key, words in _WORDS.items() if counts[key])
-    say(f"{', '.join(summary)}." + (" Nothing was stored." if dry_run else ""))
+    print_tally((result.outcome for result in results), _WORDS, dry_run)
     if any(result.kept or result.outcome == "removed" for result in results):
         say("Where the list differs from what is stored, it counts only with --overwrite.")
     if tokens_path:

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
-from http import HTTPStatus
 from typing import Any
 
 import click
 
 from blazarlite.cli.common.client import connect
 from blazarlite.cli.common.options import Decorator
-from blazarlite.client import Json, Refused
+from blazarlite.client import Forbidden, Json
 from blazarlite.client.reservations import all_of
 
 
@@ -47,9 +46,7 @@ def _visible_hosts() -> list[Json] | None:
     if __name__ not in context.meta:
         try:
             context.meta[__name__] = connect().get("/os-hosts")["hosts"]
-        except Refused as refusal:
-            if refusal.status != HTTPStatus.FORBIDDEN:
-                raise
+        except Forbidden:
             context.meta[__name__] = None
     hosts: list[Json] | None = context.meta[__name__]
     return hosts

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from http import HTTPStatus
 from typing import Any, BinaryIO
 
 import click
@@ -36,7 +35,7 @@ from blazarlite.cli.leases.queueing import (
 from blazarlite.cli.leases.reservations import ReservationOptions, reservation_options
 from blazarlite.cli.leases.sharing import changed_users, sharing_options, to_option
 from blazarlite.cli.leases.waiting import wait_for
-from blazarlite.client import Json, Refused
+from blazarlite.client import Json, PreconditionFailed
 from blazarlite.client.waiting import UNSTARTED
 
 _MOST_TRIES = 5
@@ -359,14 +358,12 @@ def _change(
         require_start_stays(found["lease"], changes)
         try:
             reply = client.send("PUT", path_for(path, dry_run), changes, {"If-Match": version})
-        except Refused as error:
-            if error.status != HTTPStatus.PRECONDITION_FAILED:
-                raise
-        else:
-            print_lease(reply["lease"], as_json, dry_run)
-            giving_back.print_released(() if as_json else reply.get("released", ()), dry_run)
-            print_displacing(reply, as_json, dry_run)
-            return found["lease"], reply["lease"]
+        except PreconditionFailed:
+            continue
+        print_lease(reply["lease"], as_json, dry_run)
+        giving_back.print_released(() if as_json else reply.get("released", ()), dry_run)
+        print_displacing(reply, as_json, dry_run)
+        return found["lease"], reply["lease"]
     raise Failure("The lease keeps changing, so nothing was done; try again.")
 
 

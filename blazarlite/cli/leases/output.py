@@ -16,7 +16,7 @@ from blazarlite.cli.common.output import (
 from blazarlite.cli.common.slots import device_numbers, slot_size
 from blazarlite.client import Json
 from blazarlite.client.reservations import WHOLE_HOSTS
-from blazarlite.client.waiting import UNSTARTED
+from blazarlite.client.waiting import FINAL, UNSTARTED
 from blazarlite.model.rules import RULES
 from blazarlite.model.wording import idle_terms, some
 
@@ -86,7 +86,7 @@ def _cut_text(lease: Json) -> str | None:
 
 
 def _idle_text(lease: Json) -> str | None:
-    if not (rule := lease.get("idle")) or lease["status"] in ("TERMINATED", "ERROR"):
+    if not (rule := lease.get("idle")) or lease["status"] in FINAL:
         return None
     if rule["end_date"]:
         return f"Ends at {times.local(rule['end_date'])} unless work resumes; see `lease keep`"

@@ -32,7 +32,7 @@ from blazarlite.cli.common.tables import table_options
 from blazarlite.cli.people import keys, token_file
 from blazarlite.cli.people.options import ROLES, expiry_option, role_option
 from blazarlite.cli.people.profiles import change_user, create_user
-from blazarlite.client import ClientError, Connection, Json, Refused
+from blazarlite.client import ClientError, Connection, Json, Refused, Unauthorized
 
 if TYPE_CHECKING:
     from blazarlite.cli.people.class_list import Entry
@@ -198,9 +198,9 @@ class _Import:
                 shown.report(f"Importing row {number:,} of {len(entries):,}")
                 try:
                     self._one(entry, result)
+                except Unauthorized:
+                    raise
                 except (Failure, Refused) as error:
-                    if isinstance(error, Refused) and error.status == 401:
-                        raise
                     is_stored = result.outcome != UNANSWERED
                     cause = f"{result.outcome}, but got no token: " if is_stored else ""
                     result.outcome, result.error = REFUSED, f"{cause}{error}"

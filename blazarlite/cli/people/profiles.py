@@ -1,9 +1,10 @@
 """Changing a user without undoing what someone else has changed meanwhile."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from blazarlite.cli.common.failure import Failure
-from blazarlite.client import Connection, Json, Refused, segment
+from blazarlite.client import Connection, Json, PreconditionFailed, segment
 
 ME = "me"
 
@@ -19,10 +20,8 @@ def create_user(client: Connection, user_id: str, fields: Json) -> Json:
         raise Failure(f"{ME!r} stands for yourself, and cannot be a user's id.")
     try:
         return dict(client.send("PUT", user_path(user_id), fields, {"If-None-Match": "*"})["user"])
-    except Refused as refusal:
-        if refusal.status == 412:
-            raise Failure(f"The user {user_id} exists already; see `user set`.") from None
-        raise
+    except PreconditionFailed:
+        raise Failure(f"The user {user_id} exists already; see `user set`.") from None
 
 
 def change_user(client: Connection, user_id: str, change_of: Callable[[Json], Json]) -> Json:
@@ -31,9 +30,6 @@ def change_user(client: Connection, user_id: str, change_of: Callable[[Json], Js
         reply, etag = client.get_with_version(user_path(user_id))
         if not (change := change_of(reply["user"])):
             return dict(reply["user"])
-        try:
+        with suppress(PreconditionFailed):
             return dict(client.send("PUT", user_path(user_id), change, {"If-Match": etag})["user"])
-        except Refused as refusal:
-            if refusal.status != 412:
-                raise
     raise Failure("Someone else keeps changing that user, so nothing was done. Try again.")

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 from urllib.parse import quote, urlencode, urlsplit
+from uuid import uuid4
 
 from blazarlite.client import credentials
 from blazarlite.client.errors import (
@@ -136,9 +137,9 @@ class Connection:
                 return
             marker = page[-1]["id"]
 
-    def post_once(self, path: str, body: Json, key: str) -> Json:
-        """Post with an idempotency key, and again if the reply is lost."""
-        return self.send("POST", path, body, {"Idempotency-Key": key})
+    def post_once(self, path: str, body: Json, key: str | None = None) -> Json:
+        """Post with an idempotency key, by default a new one, and again if the reply is lost."""
+        return self.send("POST", path, body, {"Idempotency-Key": key or str(uuid4())})
 
     def send(
         self, method: str, path: str, body: Json | None = None, headers: Json | None = None

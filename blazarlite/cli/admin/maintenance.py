@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any
-from uuid import uuid4
 
 import click
 
@@ -78,7 +77,7 @@ def create(
         plan_id=plan,
     )
     try:
-        result = client.post_once(f"/maintenance?dry_run={dry_run}", body, str(uuid4()))
+        result = client.post_once(f"/maintenance?dry_run={dry_run}", body)
     except Refused as error:
         if "affected" not in error.document:
             raise

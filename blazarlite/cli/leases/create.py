@@ -1,7 +1,6 @@
 """`blazarlite lease create`"""
 
 from typing import Any, BinaryIO
-from uuid import uuid4
 
 import click
 
@@ -127,7 +126,7 @@ def create(
         raise click.UsageError(f"Say how long, with --for{'' if earliest else ' or --end'}.")
     client = acting_for(connect(), project, user)
     try:
-        reply = client.post_once(path_for("/leases", dry_run), body, key or str(uuid4()))
+        reply = client.post_once(path_for("/leases", dry_run), body, key)
     except Refused as refusal:
         raise with_other_ways(client, refusal) from None
     print_lease(reply["lease"], as_json, dry_run)

@@ -1,7 +1,6 @@
 """`blazarlite offer`"""
 
 from typing import Any, BinaryIO
-from uuid import uuid4
 
 import click
 
@@ -77,7 +76,7 @@ def offer(
         raise Failure(f"{words} {reason}".strip(), ExitCode.NO_CAPACITY)
     if name is not None:
         body = {"name": name, "offer": offers[0]["token"]}
-        booked = client.post_once("/leases", body, str(uuid4()))
+        booked = client.post_once("/leases", body)
         print_lease(booked["lease"], as_json)
         print_displacing(booked, as_json)
     elif as_json:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from typing import Any, BinaryIO
-from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 import click
@@ -126,7 +125,7 @@ def create(
     except ValueError as error:
         raise click.UsageError(str(error)) from error
     client = acting_for(connect(), project, user)
-    reply = client.post_once(path_for("/series", dry_run), body, key or str(uuid4()))
+    reply = client.post_once(path_for("/series", dry_run), body, key)
     _print_series(reply["series"], as_json, dry_run)
     print_displacing(reply, as_json, dry_run)
 

@@ -71,7 +71,8 @@ def wait_for(
             last_seen = str(error)
             report(error)
         else:
-            if lease is None and last_status:
+            # A bare id that was never found may be a slip.
+            if lease is None and (last_status or name != lease_id):
                 raise LeaseLost(f"Lease {name!r} was deleted.")
             if lease is None:
                 raise LeaseLost(f"There is no lease with the id {lease_id!r}.")

@@ -164,6 +164,8 @@ def test_a_reply_stands_for_its_id_and_nothing_else_does(admin, member, host):
             admin.set_quota(nothing, max_leases=1)
     member.give_back(first.id)
     assert member.list_leases() == [second]
+    with pytest.raises(LeaseLost, match="'a' was deleted"):
+        member.wait(first)
 
 
 def test_a_key_in_another_script_reaches_the_server(member):

@@ -17,7 +17,7 @@ from blazarlite.model.limits import FOREVER
 from blazarlite.scheduling.healing import search_queue
 from blazarlite.scheduling.unmet import write_notes
 from blazarlite.scheduling.waiting_search import search_for_waiting
-from blazarlite.scheduling.writing import drain_queue
+from blazarlite.scheduling.writing import drain_queue, work_off_queue
 from blazarlite.services.activity import idle, storing
 from blazarlite.services.agents import silence
 from blazarlite.services.cloud_pass import repair_if_due
@@ -131,7 +131,7 @@ class Scheduler:
         self._repeat(_PeriodicTask(self._run_leases), TICK_SECONDS)
         self._repeat(_PeriodicTask(lambda: self._deliveries.tick(must_stop)), TICK_SECONDS)
         tasks: list[tuple[Callable[[], object], float]] = [
-            (lambda: drain_queue(context, must_stop), TICK_SECONDS),
+            (lambda: work_off_queue(context, must_stop), TICK_SECONDS),
             (lambda: poll_if_due(context, self._until_interrupted()), 1),
             (lambda: repair_if_due(context, self._until_interrupted()), 1),
             (lambda: settle_bookings(context), 1),

@@ -108,7 +108,7 @@ def test_a_scheduler_with_other_settings_does_none_of_the_periodic_work(
     box, admin, driver, schedule, monkeypatch
 ):
     tasks = []
-    for name in ("drain_queue", "search_queue", "repair_if_due", "settle_bookings"):
+    for name in ("work_off_queue", "search_queue", "repair_if_due", "settle_bookings"):
         monkeypatch.setattr(scheduler, name, lambda *_: tasks.append("other"))
     monkeypatch.setattr(scheduler.backlog, "forget_removed", lambda *_: tasks.append("forget"))
     with Hook() as hook:

@@ -74,6 +74,10 @@ def is_due(tx: Reading) -> bool:
     return tx.queue_due_at is not None and tx.queue_due_at <= tx.now
 
 
+def has_due_shortfalls(tx: Reading) -> bool:
+    return any(_first_due(tx))
+
+
 def is_ahead_of(tx: Writing, start: int, until: int) -> bool:
     """Whether the queue has work to do that may take room in this window."""
     if not is_due(tx):
@@ -265,7 +269,7 @@ def _catch_up(tx: Writing) -> list[Place]:
     return list(map(Place._make, tx.session.connection().execute(passed)))
 
 
-def _first_due(tx: Writing) -> Iterable[Place]:
+def _first_due(tx: Reading) -> Iterable[Place]:
     """Read the head of the line, which is more than one transaction serves."""
     rows = tx.session.connection().execute(_DUE.limit(2 * BATCH + 1)) if is_due(tx) else ()
     return map(Place._make, rows)

@@ -1,8 +1,10 @@
 """The write transaction in which capacity is given and taken, and the queue's own transactions."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from sqlalchemy import select, update
 
@@ -75,12 +77,29 @@ def settle(tx: Writing) -> None:
         queue.serve(tx)
 
 
-def drain_queue(context: Context, must_stop: Callable[[], bool] = lambda: False) -> list[Change]:
+def drain_queue(context: Context) -> list[Change]:
     """Serve all that is due, a batch to a transaction, and return the changes."""
-    changes = []
-    while not must_stop() and (served := serve_batch(context)) is not None:
-        changes += served
-    return changes
+    return [change for served in iter(partial(serve_batch, context), None) for change in served]
+
+
+def work_off_queue(context: Context, must_stop: Callable[[], bool]) -> None:
+    """Serve all that is due, but leave the lock free for half of the time while others write.
+
+    One freed slot can move a hundred leases sooner, each into the last one's place, and without
+    that rest every request would meanwhile wait for a batch. Missing slots get no such delay.
+    """
+    revision, took = FOREVER, 0.0
+    while not must_stop():
+        with context.database.read() as glance:
+            if not queue.is_due(glance):
+                return
+            have_others_written = glance.head.revision > revision + 1
+            revision, may_rest = glance.head.revision, not queue.has_due_shortfalls(glance)
+        if have_others_written and may_rest:
+            time.sleep(took)
+        began_at = time.monotonic()
+        serve_batch(context)
+        took = time.monotonic() - began_at
 
 
 def serve_batch(context: Context) -> list[Change] | None:

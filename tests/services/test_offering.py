@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from blazarlite.scheduling import offering, queue
+from blazarlite.scheduling import offering, queue, writing
 from tests.support import (
     add_host,
     add_hosts,
@@ -67,17 +67,29 @@ def test_room_gets_past_batches_of_leases_that_only_seem_to_fit(box, admin, memb
     assert status(member, last) == "PENDING"
 
 
-def test_a_chain_of_sooner_leases_follows_over_many_batches(box, admin, member, monkeypatch):
+@pytest.mark.parametrize("others_write", [False, True])
+def test_a_chain_of_sooner_leases_follows_in_batches_and_rests_for_others(
+    box, admin, member, monkeypatch, others_write
+):
+    rests = []
     monkeypatch.setattr(queue, "BATCH", 8)
+    monkeypatch.setattr(writing.time, "sleep", rests.append)
+
+    def must_stop():
+        if others_write:
+            book(admin, "20:00", "21:00", instance(vcpus=1))
+        return False
+
     add_host(admin)
     first, *others = (
         book(member, f"{hour}:00", f"{hour + 1}:00", sooner=True, not_before=at("10:00"))
         for hour in range(10, 16)
     )
     delete(member, first)
-    box.tick()
+    writing.work_off_queue(box._context, must_stop)
     starts = [show(member, lease)["start_date"] for lease in others]
     assert starts == [shown(f"{hour}:00") for hour in range(10, 15)]
+    assert bool(rests) == others_write
 
 
 @pytest.mark.settings(planner={"rearrange": False})

@@ -8,7 +8,7 @@ from blazarlite.model.host_fields import FailedBy
 from blazarlite.planner.search.budget import Budget
 from blazarlite.scheduling import queue, schedule
 from blazarlite.scheduling.healing import fail_hosts
-from blazarlite.scheduling.writing import drain_queue, write_transaction
+from blazarlite.scheduling.writing import work_off_queue, write_transaction
 from blazarlite.store.database import Database
 from tests.operating import close, stays, try_close
 from tests.support import (
@@ -207,7 +207,7 @@ def test_the_queue_drains_in_the_second_in_which_a_booking_ends(box, admin, monk
     monkeypatch.setattr(queue, "BATCH", 1)
     box.move_to(at("10:00"))
     turns = iter(range(20))
-    drain_queue(box._context, must_stop=lambda: next(turns, None) is None)
+    work_off_queue(box._context, must_stop=lambda: next(turns, None) is None)
     assert next(turns, None) is not None, "the queue is still due after 20 batches"
 
 

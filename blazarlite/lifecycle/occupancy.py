@@ -33,15 +33,17 @@ _COUNTED_SLOTS = case((Binding.taken.is_(None), Binding.slots), else_=0)
 _HOST_AND_COUNTED_SLOTS = cast(Binding.host_id, Text) + " " + cast(_COUNTED_SLOTS, Text)
 
 
-def _by_reservation(host_ids: Collection[int], text: ColumnElement[str]) -> Select[Any]:
+def _by_reservation(
+    host_ids: Collection[int], text: ColumnElement[str], *totals: ColumnElement[int]
+) -> Select[Any]:
     """Select, for each reservation that is bound on the hosts, its bindings' texts, one a line."""
     bound = (
-        select(Binding.reservation_id, func.aggregate_strings(text, "\n").label("lines"))
+        select(Binding.reservation_id, func.aggregate_strings(text, "\n"), *totals)
         .where(among(Binding.host_id, host_ids))
         .group_by(Binding.reservation_id)
         .subquery()
     )
-    return select(bound.c.lines).join(Reservation, Reservation.id == bound.c.reservation_id)
+    return select(*bound.c[1:]).join(Reservation, Reservation.id == bound.c.reservation_id)
 
 
 class Occupancy:
@@ -50,7 +52,8 @@ class Occupancy:
     def __init__(self, tx: Writing) -> None:
         self._tx = tx
         self._settings = tx.settings.driver
-        self._host_ids: set[int] = set()
+        self._included: set[int] = set()
+        self._unread: set[int] = set()
         self._used: defaultdict[str, Ints] = defaultdict(
             lambda: np.zeros(tx.fleet.length, dtype=np.int64)
         )
@@ -59,12 +62,12 @@ class Occupancy:
         self._with_stuck_release: set[int] = set()
 
     def include(self, host_ids: Iterable[int]) -> None:
-        """Read what is bound on these hosts. That must be done before they are asked about."""
-        if unread := set(host_ids) - self._host_ids:
-            self._host_ids |= unread
-            self._load(unread)
+        """Name hosts that may be asked about. They are read together, at the next question."""
+        self._unread |= set(host_ids) - self._included
+        self._included |= self._unread
 
     def has_room(self, host_id: int, more: Mapping[str, int]) -> bool:
+        self._load()
         return host_id not in self._with_stuck_release and all(
             self._used[name][host_id] + amount <= self._tx.fleet.capacity(name)[host_id]
             for name, amount in more.items()
@@ -72,6 +75,7 @@ class Occupancy:
 
     def number(self, binding: Binding, slots: int) -> Devices:
         """The devices that it has, and the lowest free ones for new slots and for failed ones."""
+        self._load()
         spec, devices = binding.reservation.spec, {}
         host = self._tx.fleet.hosts[binding.host_id]
         for name in self._tx.numbered:
@@ -103,25 +107,31 @@ class Occupancy:
         self._take_numbers(binding.host_id, devices)
         binding.slots, binding.devices = slots, devices
 
-    def _load(self, host_ids: Collection[int]) -> None:
-        session = self._tx.session
-        bound = _by_reservation(host_ids, _HOST_AND_COUNTED_SLOTS).add_columns(Reservation.spec)
-        for lines, spec in session.execute(bound):
-            numbers = np.fromstring(lines, dtype=np.int64, sep=" ")
-            self._count(spec, numbers[0::2], numbers[1::2])
+    def _load(self) -> None:
+        if not (host_ids := self._unread):
+            return
+        self._unread, session = set(), self._tx.session
         stuck_since = self._tx.now - seconds(self._settings.give_up_minutes)
         is_stuck = (Binding.state == BindingState.RELEASING) & (
             func.coalesce(Binding.failing_since, stuck_since + 1) <= stuck_since
         )
-        notable = (
+        is_notable = (_DEVICES != "{}") | is_stuck | Binding.taken.is_not(None)
+        bound = _by_reservation(host_ids, _HOST_AND_COUNTED_SLOTS, func.count().filter(is_notable))
+        with_more = []
+        for lines, notable, own_id, spec in session.execute(
+            bound.add_columns(Reservation.id, Reservation.spec)
+        ):
+            numbers = np.fromstring(lines, dtype=np.int64, sep=" ")
+            self._count(spec, numbers[0::2], numbers[1::2])
+            with_more += [own_id] if notable else []
+        more = (
             select(Binding.host_id, Binding.devices, Binding.lacking, is_stuck)
             .add_columns(Binding.taken, Binding.given_back)
-            .where(among(Binding.host_id, host_ids))
-            .where((_DEVICES != "{}") | is_stuck | Binding.taken.is_not(None))
+            .where(among(Binding.reservation_id, with_more), among(Binding.host_id, host_ids))
+            .where(is_notable)
         )
-        for host_id, devices, lacking, has_stuck_release, taken, leaving in session.execute(
-            notable
-        ):
+        rows = session.execute(more) if with_more else ()
+        for host_id, devices, lacking, has_stuck_release, taken, leaving in rows:
             for name, amount in (taken or {}).items():
                 self._used[name][host_id] += amount
             self._take_numbers(host_id, leaving or {})

@@ -16,6 +16,7 @@ from typing import Any, Self
 from wsgiref.types import WSGIApplication
 
 from flask.testing import FlaskClient
+from sqlalchemy import Engine, event
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from blazarlite.app import create_app, open_context
@@ -45,6 +46,7 @@ class Sandbox:
         self.now = datetime.now(UTC)
         self.move_to(now)
         self._folder = TemporaryDirectory(prefix="blazarlite-")
+        self._is_throwaway = database is None
         self.database = database or f"sqlite:///{self._folder.name}/blazarlite.db"
         self._driver = driver
         self._serving = ExitStack()
@@ -164,7 +166,15 @@ class Sandbox:
         self._settings = settings
         self._context = open_context(parsed, lambda: self.now.timestamp(), self._driver)
         self._context.database.steady_clock = self._steady_clock
+        if self._is_throwaway:
+            _skip_flushes(self._context.database.engine)
         self.app = create_app(self._context)
+
+
+def _skip_flushes(engine: Engine) -> None:
+    """Spare a test the wait for the disk at each commit."""
+    engine.dispose()
+    event.listen(engine, "connect", lambda new, _: new.execute("PRAGMA synchronous=OFF"))
 
 
 def _span(span: timedelta, duration: Mapping[str, float]) -> timedelta:

@@ -7,6 +7,7 @@ booking no query. The notes are written later, in batches.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from blazarlite.context import Context
 from blazarlite.dates import parse_when
@@ -70,8 +71,10 @@ def record_never_granted(tx: Writing, lease: Lease) -> None:
         tx.fleet, tx.usage, [demand_of(b.spec, b.start, b.end, b.project_id) for b in bookings]
     )
     limiting = why.limiting if why.available < why.requested else "quota"
-    wish = Wish(_kind(bookings), lease.start_at, lease.end_at, lease.queued_revision)
-    seconds = _seconds(tx.fleet, bookings, 0)
+    # One that was cut short before it lost its place wanted all of its time.
+    end = max(lease.end_at, lease.uncut_end_at or 0)
+    wish = Wish(_kind(bookings), lease.start_at, end, lease.queued_revision)
+    seconds = _seconds(tx.fleet, [replace(booking, end=end) for booking in bookings], 0)
     unmet = _unmet(tx.fleet, wish, bookings[why.index], limiting, seconds)
     if not tx.is_rehearsal:
         add_wishes(tx.session.connection(), [unmet], may_be_repeats=False)

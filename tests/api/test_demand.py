@@ -170,6 +170,14 @@ def test_a_waiting_lease_counts_only_if_it_is_never_granted(box, admin, member, 
     assert demand(admin) == [("vision-lab", "gpu", None, 1, 2), ("vision-lab", "gpu", "H100", 1, 1)]
 
 
+def test_a_displaced_lease_counts_for_all_that_it_asked(box, admin, member, stranger):
+    book(member, "13:00", "17:00", gpus(8), preemptible=True)
+    book(stranger, "15:00", "17:00", gpus(8))
+    book(stranger, "13:00", "15:00", gpus(8))
+    run_to(box, "13:00")
+    assert demand(admin) == [("vision-lab", "gpu", None, 1, 32)]
+
+
 def test_a_change_counts_for_what_it_would_add(box, admin, member, stranger, blocker):
     lease = book(member, "now", "10:00", gpus(4))
     later = book(member, "13:00", "14:00", gpus(1))

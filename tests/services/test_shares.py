@@ -485,3 +485,11 @@ def test_if_needed_is_settled_for_each_occurrence(member, halves):
     body |= {"rrule": "FREQ=DAILY;COUNT=3", "reservations": [gpus(8)], "preemptible": "if_needed"}
     series = ok(member.post("/v1/series", json=body), 201)["series"]
     assert [lease["preemptible"] for lease in series["leases"]] == [False, True, False]
+
+
+def test_a_whole_host_beyond_a_share_is_refused_for_its_processors(admin, member):
+    add_host(admin, local_gb=100)
+    for project in (OURS, THEIRS):
+        set_quota(admin, project, share=1)
+    reply = try_book(member, "10:00", "11:00", whole())
+    assert ok(reply, 403)["quota"]["resource"] == "vcpus"

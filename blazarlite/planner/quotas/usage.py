@@ -147,14 +147,15 @@ class QuotaUsage:
         end = max((charge.end for charge in change), default=0)
         if not self.share or end <= self.now:
             return None
+        sizes = [name for name in SIZES if name in self.share.amounts]
         for start, until, added in levels(change, self.now, end):
             asked = {name: added.get(GUARANTEED + name, 0) for name in self.share.amounts}
             if max(asked.values(), default=0) <= 0:
                 continue
             for *window, withheld in levels(self.share.withheld, start, until):
                 peak = self.peak(*window)
-                # Devices first, as those are what a tenant thinks of.
-                for name in sorted(asked, key=SIZES.__contains__):
+                # Devices first and then vCPUs, as those are what a tenant thinks of.
+                for name in (*(name for name in asked if name not in SIZES), *sizes):
                     most = self.share.amounts[name] - withheld.get(GUARANTEED + name, 0)
                     if asked[name] > max(0, most - (used := peak.get(GUARANTEED + name, 0))):
                         return self._refusal_share(name, most, asked[name], used, *window)

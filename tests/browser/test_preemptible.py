@@ -47,3 +47,4 @@ def test_the_calendar_tells_free_from_reclaimable(box, stranger, visit):
     expect(page.locator(".bar.reclaimable[data-look]")).to_have_count(1)
     expect(page.locator(".bar.busy[data-look]")).to_have_count(1)
     expect(page.locator(".with-reclaimed").first).to_be_attached()
+    expect(page.get_by_text("Preemptible leases hold the paler part.")).to_be_visible()

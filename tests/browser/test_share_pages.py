@@ -36,6 +36,9 @@ def test_an_admin_gives_a_host_owners_and_others_see_no_name(admin, visit):
     calendar = visit("/ui/")
     expect(calendar.locator("main")).to_contain_text("preemptible")
     expect(calendar.locator("main")).not_to_contain_text("speech-lab")
+    row = calendar.locator("#rows .line")
+    assert row.locator(".track").bounding_box()["height"] >= row.bounding_box()["height"] - 1
+    expect(visit("/ui/", "admin").locator("#rows")).to_contain_text("Owned by robots, speech-lab")
     press(page, "Edit h1")
     fill(page, {"Owners": ""})
     press(page, "Save")

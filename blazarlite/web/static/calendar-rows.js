@@ -10,11 +10,23 @@ import { badge, counted, el, svg } from "./dom.js";
 const ROW = 40;
 const MARGIN = 4;
 const GAUGE = 10;
+const LABEL_LINE = 15;
 
 const closesHost = ({ kind }) => kind === "maintenance" || kind === "cleaning";
 
 /** With `api.members_see_owners`, another project's lease has an owner, and no name or link. */
 const isNamed = ({ lease, user_id: owner }) => Boolean(lease ?? owner);
+
+/** The lines that a host's label has below its size. Only an admin is told other projects' names. */
+function remarksOn({ owners, preemptible_only: isOthers, unlisted }) {
+  const isOwn = owners.includes(me.project);
+  return [
+    isOwn && "Your project's own",
+    !isOwn && owners.length > 0 && `Owned by ${owners.join(", ")}`,
+    isOthers && !owners.length && "Others own it: preemptible only",
+    unlisted > 0 && `${counted(unlisted, "more lease")} shown as busy`,
+  ].filter(Boolean);
+}
 
 export function hostRow(scale, host, cleaningSeconds) {
   const [entries, fullness] = [host.entries.map(timed), host.fullness.map(timed)];
@@ -25,7 +37,8 @@ export function hostRow(scale, host, cleaningSeconds) {
   const foot = isShared ? GAUGE + 1 : MARGIN - 1;
   const crowded = Math.max(7, Math.min(19, Math.floor(152 / lanes)));
   const lane = lanes === 1 ? ROW - MARGIN - foot : crowded;
-  const height = MARGIN + lanes * lane + foot;
+  const remarks = remarksOn(host);
+  const height = Math.max(MARGIN + lanes * lane + foot, ROW + remarks.length * LABEL_LINE);
   const outages = host.outages.map((outage) => timed({ ...outage, kind: outage.state }));
   // The state is the present one, which says nothing of a period that is over.
   const state = scale.end > scale.present || host.state === "deleted" ? host.state : "ready";
@@ -54,9 +67,7 @@ export function hostRow(scale, host, cleaningSeconds) {
     el("span", { title: host.name }, host.name),
     state !== "ready" && badge(state),
     el("small", {}, notes.filter(Boolean).join(" · ")),
-    host.preemptible_only && el("small", {}, "Another project's: preemptible leases only"),
-    host.owners.includes(me.project) && el("small", {}, "Your project's own"),
-    host.unlisted > 0 && el("small", {}, `${counted(host.unlisted, "more lease")} shown as busy`),
+    remarks.map((text) => el("small", { title: text }, text)),
   ];
   return line(`host-${host.id}`, `is-${state}`, label, picture);
 }

@@ -126,6 +126,7 @@ function drawRows() {
   });
   show(byId("legend"), legend(frame.querySelectorAll("[data-row] [data-look]")));
   byId("figures").hidden = !hasHosts;
+  byId("paler").hidden = !frame.querySelector(".with-reclaimed");
   byId("help").hidden = !frame.querySelector(".choosable");
   show(byId("hint"), rows.querySelector(".choosable") && "Drag over free time to book it");
 }

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from blazarlite.drivers.protocol import BrokenHosts
+from tests.clouds import MemoryCloud, enlist
 from tests.past import add_history
 from tests.support import (
     add_host,
@@ -213,7 +214,7 @@ def test_a_reader_sees_what_befell_a_lease_and_no_controls(box, admin, member, s
     ok(admin.post("/v1/maintenance", json={**closure, "force": True}), 201)
     page = visit(page_of(lease), "reader")
     main = page.get_by_role("main")
-    for words in ("Degraded", "A host was replaced", "On standby", "moving here", "Lost h1"):
+    for words in ("Degraded", "was replaced while", "On standby", "moving here", "Lost h1"):
         expect(main).to_contain_text(words)
     expect(page.get_by_role("row", name="h3")).to_contain_text("until Mon, 1 Mar 2027, 12:00")
     expect(main.get_by_role("button")).to_have_count(0)
@@ -267,3 +268,15 @@ def test_a_flavor_is_shown_and_sets_the_size(admin, member, visit):
     page = visit(page_of(book(member, "10:00", "11:00", wanted)))
     expect(page.get_by_text(f"Flavor: {MARKUP}")).to_be_visible()
     expect(page.get_by_role("heading", name="1 instance with 2 vCPUs")).to_be_visible()
+
+
+class TestWithACloud:
+    @pytest.fixture
+    def driver(self):
+        return MemoryCloud()
+
+    def test_the_page_gives_the_id_that_the_cloud_knows(self, admin, member, driver, visit):
+        enlist(admin, driver)
+        lease = book(member, "10:00", "11:00", instance())
+        page = visit(page_of(lease))
+        expect(page.locator("#reservations")).to_contain_text(lease["reservations"][0]["id"])

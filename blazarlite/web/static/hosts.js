@@ -108,7 +108,7 @@ function row(host, withAgent) {
     ...(withAgent ? [agentCell(host, () => button("detach", "Detach", detach))] : []),
     [
       size.split(/(?<=,) /).map((part) => [el("span", { class: "unbroken" }, part), " "]),
-      devices && action(`devices-${host.id}`, "List", `List the ${devices} of ${host.name}`, () => chooseDevice(host)),
+      devices && action(`devices-${host.id}`, `List the ${devices}`, `List the ${devices} of ${host.name}`, () => chooseDevice(host)),
     ],
     el("span", { class: "muted" }, host.pairs.map((pair) => [el("bdi", {}, pair), " "])),
     el(

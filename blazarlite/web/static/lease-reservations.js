@@ -1,10 +1,13 @@
 // A lease's reservations, with the hosts that they hold.
 
-import { badge, counted, el, table } from "./dom.js";
+import { badge, byId, counted, el, factList, table } from "./dom.js";
 import { keptPanel } from "./lease-kept.js";
 import { isOver } from "./lease-status.js";
 import { shown } from "./time.js";
 import { described, filterWords, filtersOf, isWhole, outOfService, resource, some } from "./words.js";
+
+/** A cloud names a reservation's flavor, zone or label by its id. */
+const showsIds = "hasCloud" in byId("reservations").dataset;
 
 function rules(reservation) {
   const { affinity, standby, spread_by, pack_by, role, pinned, tags } = reservation;
@@ -65,7 +68,7 @@ const MISSING =
   "It has less than was booked, because a host or a device failed, or a host goes into maintenance," +
   " and nothing could replace it. Room that comes free goes to it before any new booking.";
 const CHANGED =
-  "A host was replaced, or one of its devices, while the lease was running. Work is not moved between hosts for you.";
+  "A host or a device was replaced while the lease was running. Work is not moved between hosts for you.";
 const overbooked = (names) =>
   `${some(names)} now ${names.length > 1 ? "have" : "has"} less than the running leases there hold.` +
   " Your work was left running, but new work may not fit there.";
@@ -93,6 +96,7 @@ export const reservationCards = (lease, act) =>
       { class: "card stack blocks" },
       el("h2", {}, number, described(reservation)),
       chips.length > 0 && el("ul", { class: "chips" }, chips),
+      showsIds && el("dl", { class: "facts" }, factList({ "Reservation id": el("code", {}, reservation.id) })),
       warnings(lease, reservation).map((text) => el("p", { class: "warning" }, text)),
       reservation.hosts.length
         ? hostTable(reservation, index + 1)

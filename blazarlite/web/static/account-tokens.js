@@ -12,7 +12,7 @@ import { loadSecrets } from "./accounts.js";
 import { call, me } from "./api.js";
 import { ask, askAgain } from "./confirm.js";
 import { copyable } from "./copyable.js";
-import { counted, el, empty, show, table } from "./dom.js";
+import { bulletList, counted, el, empty, show, table } from "./dom.js";
 import { choiceOf, labelled, optionsOf } from "./fields.js";
 import { fromApi, later, now, shown } from "./time.js";
 
@@ -184,11 +184,7 @@ function whatGoes(token, secrets) {
       {},
       "It stops working at once, and cannot be brought back. Its leases stay. These end with it:",
     ),
-    el(
-      "ul",
-      { class: "listed" },
-      lines.map((text) => el("li", {}, text)),
-    ),
+    bulletList(lines),
     isSigningOut &&
       el(
         "p",

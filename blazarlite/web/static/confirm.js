@@ -1,6 +1,6 @@
 // Asking before acting.
 
-import { attempt, el, show } from "./dom.js";
+import { attempt, bulletList, el, show } from "./dom.js";
 
 /**
  * Opens a dialog with a `body` and a button named `action`. Resolves to true once `run` has
@@ -57,7 +57,7 @@ export function ask({ title, body, action, danger, run }) {
       "div",
       { class: "warning stack", role: "alert", tabindex: -1 },
       el("h3", {}, heading),
-      lines.length > 0 && el("ul", { class: "listed" }, lines.map((line) => el("li", {}, line))),
+      lines.length > 0 && bulletList(lines),
       el("p", {}, advice),
     );
     show(content, notice, question.body);

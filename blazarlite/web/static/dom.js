@@ -69,6 +69,13 @@ export const factList = (facts) =>
     ([term, value]) => Boolean(value) && el("div", {}, el("dt", {}, term), el("dd", {}, value)),
   );
 
+const listOf = (kind) => (items) =>
+  el("ul", { class: kind }, items.filter(Boolean).map((item) => el("li", {}, item)));
+
+/** Lists, with bullets or as chips in a row. Empty items are left out. */
+export const bulletList = listOf("listed");
+export const chipList = listOf("chips");
+
 /** What there is not, and what to do next. */
 export const empty = (...children) => el("p", { class: "empty" }, children);
 

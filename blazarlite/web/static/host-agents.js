@@ -4,7 +4,7 @@ import { accountCard, askToMake, revoke, rowButton, shortId } from "./account-ca
 import { call } from "./api.js";
 import { ask } from "./confirm.js";
 import { copyable } from "./copyable.js";
-import { badge, counted, el, table } from "./dom.js";
+import { badge, bulletList, counted, el, table } from "./dom.js";
 import { labelled, numberInput, optionsOf } from "./fields.js";
 import { shown } from "./time.js";
 
@@ -114,7 +114,7 @@ export function agentCell({ blazarlite: { agent } }, detachButton) {
         "details",
         {},
         el("summary", {}, counted(problems.length, "problem")),
-        el("ul", { class: "listed" }, problems.map((problem) => el("li", {}, problem))),
+        bulletList(problems),
       ),
   ];
 }

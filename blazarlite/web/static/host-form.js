@@ -1,6 +1,6 @@
 // A host's fields. Their values go by the API's flat names, such as `resources.gpu`.
 
-import { byId, el } from "./dom.js";
+import { byId, chipList, el } from "./dom.js";
 import { labelled, numberInput } from "./fields.js";
 import { pairFields, prefixed, under } from "./pair-fields.js";
 import { amounts, figure, resource } from "./words.js";
@@ -124,7 +124,7 @@ function cloudFacts(values, ofCloud) {
   ]);
   const addresses = isKubernetes ? under(values, "addresses.") : [];
   const pairs = [...ofCloud.map((name) => [name, values.get(name)]), ...addresses];
-  const list = el("ul", { class: "chips" }, pairs.map((pair) => el("li", {}, pair.join("="))));
+  const list = chipList(pairs.map((pair) => pair.join("=")));
   return el(
     "div",
     { class: "hint stack" },

@@ -1,7 +1,7 @@
 // Hosts that a lease has lost, where its work is kept, and the owner's choice about each.
 
 import { call } from "./api.js";
-import { badge, counted, el } from "./dom.js";
+import { badge, bulletList, counted, el } from "./dom.js";
 import { explained } from "./refusal.js";
 import { isWhole, outOfService, some } from "./words.js";
 
@@ -87,7 +87,7 @@ async function confirmation(lease, part, closing) {
       released.length
         ? [
             el("p", {}, "This is released, and whatever runs there is ", el("b", {}, "deleted"), ":"),
-            el("ul", { class: "listed" }, released.map((line) => el("li", {}, line))),
+            bulletList(released),
           ]
         : el("p", {}, "Nothing is released."),
       el("p", {}, `${closing} The lease will have ${left.length ? some(left) : "no host"}.`),

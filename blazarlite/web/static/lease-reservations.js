@@ -1,6 +1,6 @@
 // A lease's reservations, with the hosts that they hold.
 
-import { badge, byId, counted, el, factList, table } from "./dom.js";
+import { badge, byId, chipList, counted, el, factList, table } from "./dom.js";
 import { keptPanel } from "./lease-kept.js";
 import { isOver } from "./lease-status.js";
 import { shown } from "./time.js";
@@ -88,14 +88,14 @@ function warnings(lease, reservation) {
 /** `act` is as for `keptPanel`. */
 export const reservationCards = (lease, act) =>
   lease.reservations.map((reservation, index) => {
-    const chips = rules(reservation).map((rule) => el("li", {}, rule));
+    const chips = rules(reservation);
     const number = lease.reservations.length > 1 && `Reservation ${index + 1}: `;
     const none = isOver(lease) ? "It holds no hosts any more." : "It holds no hosts at present.";
     return el(
       "section",
       { class: "card stack blocks" },
       el("h2", {}, number, described(reservation)),
-      chips.length > 0 && el("ul", { class: "chips" }, chips),
+      chips.length > 0 && chipList(chips),
       showsIds && el("dl", { class: "facts" }, factList({ "Reservation id": el("code", {}, reservation.id) })),
       warnings(lease, reservation).map((text) => el("p", { class: "warning" }, text)),
       reservation.hosts.length

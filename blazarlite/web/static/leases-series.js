@@ -2,7 +2,7 @@
 
 import { call, get, mayChange } from "./api.js";
 import { ask, askAgain } from "./confirm.js";
-import { counted, el } from "./dom.js";
+import { bulletList, counted, el } from "./dom.js";
 import { mayHandOver, peopleFacts } from "./lease-sharing.js";
 import { canGoOn, hasStarted } from "./lease-status.js";
 import { askToShare, askToTransfer, seriesPath } from "./series-people.js";
@@ -61,12 +61,12 @@ export function askToDelete(series) {
 }
 
 function skippedList(skipped) {
-  const item = ({ start_date: start, reason }) => el("li", {}, `${shown(start)}: ${plain(reason)}`);
+  const item = ({ start_date: start, reason }) => `${shown(start)}: ${plain(reason)}`;
   return el(
     "details",
     {},
     el("summary", {}, `${counted(skipped.length, "occurrence")} could not be booked`),
-    el("ul", { class: "listed" }, skipped.map(item)),
+    bulletList(skipped.map(item)),
   );
 }
 

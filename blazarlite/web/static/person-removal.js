@@ -3,7 +3,7 @@
 import { userPath } from "./accounts.js";
 import { call, get } from "./api.js";
 import { ask, askAgain } from "./confirm.js";
-import { counted, el } from "./dom.js";
+import { bulletList, counted, el } from "./dom.js";
 import { choiceOf, labelled } from "./fields.js";
 import { grouped } from "./grouping.js";
 import { naturally } from "./host-search.js";
@@ -27,7 +27,7 @@ function losses({ projects, tokens, feeds, ssh_keys: keys, shared_leases: shared
     secrets && `They lose ${secrets}.`,
     shared.length > 0 && `They lose access to the leases of others: ${some(shared.map(({ name }) => name))}.`,
   ];
-  return el("ul", { class: "listed" }, lines.filter(Boolean).map((line) => el("li", {}, line)));
+  return bulletList(lines);
 }
 
 /** Those who may own all of these leases. */

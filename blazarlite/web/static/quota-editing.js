@@ -1,7 +1,7 @@
 // Editing and removing a quota. Each resolves to a report, or to false.
 
 import { call, get, readVersioned } from "./api.js";
-import { el } from "./dom.js";
+import { bulletList, el } from "./dom.js";
 import { askToEdit, valuesOf } from "./editing.js";
 import { labelled, numberInput, optionsOf } from "./fields.js";
 import { fleetResources } from "./fleet.js";
@@ -197,7 +197,7 @@ export async function removeQuota(project) {
   const consequence = `${whom} then has ${hasDefault ? "the default quota" : "no limits"}.`;
   const lineOf = ([field, value]) => {
     const { label, text } = words(field, value);
-    return el("li", {}, `${label}: ${text}`);
+    return `${label}: ${text}`;
   };
   const isLimit = ([field]) => !/^source|budget_period$/.test(field);
   return askToEdit({
@@ -207,7 +207,7 @@ export async function removeQuota(project) {
     danger: true,
     load: () => loadQuota(project),
     form: (values) => ({
-      body: [el("p", {}, consequence), el("ul", { class: "listed" }, [...values].filter(isLimit).map(lineOf))],
+      body: [el("p", {}, consequence), bulletList([...values].filter(isLimit).map(lineOf))],
     }),
     words,
     async save(_, headers) {

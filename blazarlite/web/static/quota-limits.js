@@ -1,7 +1,7 @@
 // A project's limits, and how much of each is used.
 
 import { me } from "./api.js";
-import { counted, el, empty } from "./dom.js";
+import { chipList, counted, el, empty } from "./dom.js";
 import { fromApi } from "./time.js";
 import {
   amounts,
@@ -74,14 +74,7 @@ function timeLimits({ max_duration_hours: hours, max_advance_days: days, share =
     hours !== null && `A lease lasts ${duration(hours * 3600)} at most`,
     days !== null && `A lease starts within ${counted(days, "day")}`,
   ].filter(Boolean);
-  return (
-    chips.length > 0 &&
-    el(
-      "ul",
-      { class: "chips" },
-      chips.map((text) => el("li", {}, text)),
-    )
-  );
+  return chips.length > 0 && chipList(chips);
 }
 
 function userLimits({ per_user: limits, use_by_user: uses, project_id: project }, isOpen) {

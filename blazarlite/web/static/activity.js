@@ -1,6 +1,7 @@
 // Measured use: a lease's over time, and that of projects or users beside what they booked.
 
 import { el, svg, table } from "./dom.js";
+import { HEIGHT, WIDTH, drawing, plot } from "./plot.js";
 import { fromApi, now, shown } from "./time.js";
 import { figure, hoursOf, inUsualOrder, resource } from "./words.js";
 
@@ -12,7 +13,6 @@ const MOMENT = new Intl.DateTimeFormat(undefined, {
   minute: "2-digit",
   hourCycle: "h23",
 });
-const [WIDTH, HEIGHT] = [1000, 100];
 
 const hours = (name, count) => figure(name, count, count < 10 ? 2 : 1);
 
@@ -22,14 +22,6 @@ function useWords(name, { used_hours: used, measured_hours: measured }) {
   const share = PERCENT.format(used[name] / measured[name]);
   return `${words}, ${share} of the ${hours(name, measured[name])} measured`;
 }
-
-/** It is stretched to its box, so it has no text of its own. */
-const drawing = (label, ...shapes) =>
-  svg(
-    "svg",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": label },
-    shapes,
-  );
 
 const legend = (unmeasured) =>
   el(
@@ -53,21 +45,19 @@ function timeChart(name, activity, start, end) {
   };
   const { label } = resource(name);
   const latest = samples.at(-1);
-  const plot =
+  const chart =
     latest &&
-    el(
-      "div",
-      { class: "plot" },
-      el("div", { class: "shares", "aria-hidden": "true" }, [1, 0.5, 0].map((share) => el("span", {}, PERCENT.format(share)))),
+    plot(
       drawing(
         `${label} in use over time, last ${PERCENT.format(latest.utilization)} at ${shown(latest.end_date)}`,
         area("measured", () => 1),
         area("used", ({ utilization }) => utilization),
         svg("path", { class: "rule", d: `M0 ${HEIGHT / 2}H${WIDTH}` }),
       ),
-      el("div", { class: "moments", "aria-hidden": "true" }, [start, end].map((date) => el("span", {}, MOMENT.format(date)))),
+      (share) => PERCENT.format(share),
+      [start, end].map((date) => MOMENT.format(date)),
     );
-  return el("figure", {}, el("figcaption", {}, el("b", {}, label), " ", useWords(name, activity)), plot);
+  return el("figure", {}, el("figcaption", {}, el("b", {}, label), " ", useWords(name, activity)), chart);
 }
 
 /** A chart for each resource, from the lease's start until now. Empty if nothing was measured. */

@@ -5,12 +5,12 @@ import { byId, el, empty, svg, table, update } from "./dom.js";
 import { optionsOf } from "./fields.js";
 import { grouped } from "./grouping.js";
 import { follow } from "./loading.js";
+import { HEIGHT, WIDTH, drawing, plot } from "./plot.js";
 import { loadProjects, offerProjects } from "./projects.js";
 import { fromApi, now, toApi } from "./time.js";
 import { capitalised, figure, hoursOf, inUsualOrder, noun, SIZES } from "./words.js";
 
 const DAY_MS = 86_400_000;
-const [WIDTH, HEIGHT] = [1000, 100];
 const COLOURS = 6;
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 const CAUSES = new Map([
@@ -58,23 +58,18 @@ function chart(report, unit, causes) {
   const days = Math.round((fromApi(second) - fromApi(first)) / DAY_MS);
   const title = `${capitalised(hoursOf(unit)).replace("VCPU", "vCPU")} without room, ${days > 1 ? `in each ${days} days` : "each day"} (UTC)`;
   const named = causes.length > COLOURS ? [...causes.slice(0, COLOURS - 1), "Other causes"] : causes;
-  const labels = (kind, texts) =>
-    el("div", { class: kind, "aria-hidden": "true" }, texts.map((text) => el("span", {}, text)));
   return el(
     "figure",
     {},
     el("figcaption", {}, el("b", {}, title)),
-    el(
-      "div",
-      { class: "plot" },
-      labels("shares", [1, 0.5, 0].map((share) => figure(unit, highest * share, 1))),
-      svg(
-        "svg",
-        { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": title },
+    plot(
+      drawing(
+        title,
         svg("path", { class: "rule", d: `M0 ${HEIGHT / 2}H${WIDTH}M${Math.round(x(now()))} 0V${HEIGHT}` }),
         report.periods.map(column),
       ),
-      labels("moments", [start, end - 1].map((date) => DATE.format(date))),
+      (share) => figure(unit, highest * share, 1),
+      [start, end - 1].map((date) => DATE.format(date)),
     ),
     el(
       "ul",

@@ -3,13 +3,13 @@
 import { actionsOf } from "./actions.js";
 import { get, me } from "./api.js";
 import { creditFigure, credits } from "./credits.js";
-import { attempt, byId, counted, el, empty, show, svg, table, update } from "./dom.js";
+import { byId, counted, el, empty, svg, table, update } from "./dom.js";
 import { grouped } from "./grouping.js";
 import { follow } from "./loading.js";
-import { downloadUsage, monthName, monthOrThis, monthWindow, offerMonths } from "./months.js";
+import { address, openMonthPage, question } from "./month-page.js";
+import { monthName, monthWindow } from "./months.js";
 import { loadProjects, noSuchProject, offerProjects } from "./projects.js";
 import { editRates, rateTable } from "./rate-editing.js";
-import { explained } from "./refusal.js";
 import { hourAmounts } from "./words.js";
 
 const MOST_BARS = 20;
@@ -17,13 +17,6 @@ const MOST_LEASES = 200;
 /** In one bar. The last stands for all the rest. */
 const MOST_PARTS = 12;
 
-function question() {
-  const query = new URLSearchParams(location.search);
-  const project = query.get("project") || (me.isAdmin ? "" : me.project);
-  return { project, month: monthOrThis(query.get("month")) };
-}
-
-const address = (changes) => `/ui/costs?${new URLSearchParams({ ...question(), ...changes })}`;
 const usageQuery = ({ project, month }, groupBy) => ({ ...monthWindow(month), project_id: project, group_by: groupBy });
 
 const total = (rows) => rows.reduce((sum, row) => sum + (row.credits ?? 0), 0);
@@ -116,25 +109,6 @@ const refreshRates = follow({
   regions: [byId("rates")],
 });
 
-function followAddress() {
-  const { project, month } = question();
-  offerMonths(byId("month"), month);
-  if (me.isAdmin) byId("project").value = project;
-  show(byId("problem"));
-  refresh();
-}
-
-for (const name of ["project", "month"]) {
-  byId(name)?.addEventListener("change", ({ target }) => {
-    history.pushState(null, "", address({ [name]: target.value }));
-    followAddress();
-  });
-}
-byId("csv").addEventListener("click", ({ target }) => {
-  const download = () => downloadUsage(usageQuery(question(), "lease"), `statement-${question().month}.csv`);
-  attempt(() => explained(download), { button: target });
-});
 actionsOf(refreshRates, byId("rates")).attach(byId("edit"), editRates);
-addEventListener("popstate", followAddress);
-followAddress();
+openMonthPage({ refresh, csvName: "statement", csvQuery: (asked) => usageQuery(asked, "lease") });
 refreshRates();

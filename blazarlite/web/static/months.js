@@ -1,7 +1,6 @@
 // Choosing a month, as budgets and statements count it: in UTC, and written as 2027-03.
 
-import { send } from "./api.js";
-import { el, update } from "./dom.js";
+import { update } from "./dom.js";
 import { optionsOf } from "./fields.js";
 import { now, toApi } from "./time.js";
 
@@ -35,11 +34,4 @@ export function offerMonths(select, chosen) {
   const months = [...new Set([...usual, chosen])].sort().reverse();
   update(select, optionsOf(months.map((month) => [month, monthName(month)])));
   select.value = chosen;
-}
-
-/** Saves a month's usage as CSV. A plain link could not send the session's key. */
-export async function downloadUsage(query, fileName) {
-  // The bytes begin with the mark by which Excel knows UTF-8, and reading them as text drops that.
-  const response = await send("GET", "/usage", { query: { ...query, format: "excel" } });
-  el("a", { href: URL.createObjectURL(await response.blob()), download: fileName }).click();
 }

@@ -3,25 +3,14 @@
 import { actionsOf } from "./actions.js";
 import { usageCharts } from "./activity.js";
 import { get, me } from "./api.js";
-import { attempt, byId, el, empty, show, table, update } from "./dom.js";
+import { byId, el, empty, table, update } from "./dom.js";
 import { follow } from "./loading.js";
-import { downloadUsage, monthName, monthOrThis, monthWindow, offerMonths } from "./months.js";
+import { address, openMonthPage, question } from "./month-page.js";
+import { monthName, monthWindow } from "./months.js";
 import { loadProjects, noSuchProject, offerProjects } from "./projects.js";
 import { DEFAULT, editQuota, removeQuota } from "./quota-editing.js";
 import { limitCards } from "./quota-limits.js";
-import { explained } from "./refusal.js";
 import { figure, hourAmounts, hoursOf, inUsualOrder } from "./words.js";
-
-/** The project and the month that the address asks for. */
-function question() {
-  const query = new URLSearchParams(location.search);
-  return {
-    project: query.get("project") || (me.isAdmin ? "" : me.project),
-    month: monthOrThis(query.get("month")),
-  };
-}
-
-const address = (changes) => `/ui/quota?${new URLSearchParams({ ...question(), ...changes })}`;
 
 const usageQuery = ({ project, month }) => ({
   ...monthWindow(month),
@@ -101,27 +90,4 @@ const refresh = follow({
 });
 const { action } = actionsOf(refresh, byId("limits"));
 
-const download = () => downloadUsage(usageQuery(question()), `usage-${question().month}.csv`);
-
-function followAddress() {
-  const { project, month } = question();
-  offerMonths(byId("month"), month);
-  if (me.isAdmin) {
-    byId("project").value = project;
-    show(byId("done"));
-  }
-  show(byId("problem"));
-  refresh();
-}
-
-for (const name of ["project", "month"]) {
-  byId(name)?.addEventListener("change", ({ target }) => {
-    history.pushState(null, "", address({ [name]: target.value }));
-    followAddress();
-  });
-}
-byId("csv").addEventListener("click", ({ target }) =>
-  attempt(() => explained(download), { button: target }),
-);
-addEventListener("popstate", followAddress);
-followAddress();
+openMonthPage({ refresh, csvName: "usage", csvQuery: usageQuery });

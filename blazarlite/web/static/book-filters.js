@@ -2,9 +2,8 @@
 
 import { el, show } from "./dom.js";
 import { choiceOf, labelled, numberInput, optionsOf } from "./fields.js";
+import { naturally } from "./host-search.js";
 import { COMPARISONS, SIZES, resource } from "./words.js";
-
-const byValue = new Intl.Collator(undefined, { numeric: true }).compare;
 
 /** What can be tested: each with its operators, and the control that gives a value. */
 function subjectsOf({ properties, resources }, givenKeys) {
@@ -16,7 +15,7 @@ function subjectsOf({ properties, resources }, givenKeys) {
     ),
     control(operator, given) {
       const items = () => values.flatMap((value) => value.split(",").map((item) => item.trim()));
-      const choices = [...new Set(operator === "has" ? items() : values)].sort(byValue);
+      const choices = [...new Set(operator === "has" ? items() : values)].sort(naturally);
       return choiceOf(choices, given);
     },
   });

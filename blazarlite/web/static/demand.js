@@ -8,7 +8,7 @@ import { follow } from "./loading.js";
 import { HEIGHT, WIDTH, drawing, plot } from "./plot.js";
 import { loadProjects, offerProjects } from "./projects.js";
 import { fromApi, now, toApi } from "./time.js";
-import { capitalised, figure, hoursOf, inUsualOrder, noun, SIZES } from "./words.js";
+import { SIZES, figure, hoursHeading, hoursOf, inUsualOrder, noun } from "./words.js";
 
 const DAY_MS = 86_400_000;
 const COLOURS = 6;
@@ -56,7 +56,7 @@ function chart(report, unit, causes) {
   };
   const [{ start_date: first, end_date: second }] = report.periods;
   const days = Math.round((fromApi(second) - fromApi(first)) / DAY_MS);
-  const title = `${capitalised(hoursOf(unit)).replace("VCPU", "vCPU")} without room, ${days > 1 ? `in each ${days} days` : "each day"} (UTC)`;
+  const title = `${hoursHeading(unit)} without room, ${days > 1 ? `in each ${days} days` : "each day"} (UTC)`;
   const named = causes.length > COLOURS ? [...causes.slice(0, COLOURS - 1), "Other causes"] : causes;
   return el(
     "figure",
@@ -84,7 +84,7 @@ function tables(rows, unit) {
     figure(unit, total(own, unit), 1),
     own.reduce((sum, { requests }) => sum + requests, 0).toLocaleString(),
   ];
-  const headings = [hoursOf(unit).replace(/^host/, "Host"), "Requests"];
+  const headings = [hoursHeading(unit), "Requests"];
   const causes = byCause(rows, unit).map(([cause, own]) => [cause, ...figures(own)]);
   const projects = [...rows]
     .sort((a, b) => total([b], unit) - total([a], unit))

@@ -92,7 +92,7 @@ const CAUTION =
   " If someone sent you this link or the code, refuse: they would get your access.";
 
 const outOfReach = ({ project_id: project, role }) =>
-  `You have signed in as ${document.body.dataset.role} in ${me.project}, and cannot give ` +
+  `You have signed in as ${me.role} in ${me.project}, and cannot give ` +
   `${role ? `the ${role} role` : "a token"} in ${project ?? me.project}. ` +
   "Sign out, and open the command's link again to sign in with that access.";
 

@@ -6,7 +6,7 @@ import { askToEdit, valuesOf } from "./editing.js";
 import { labelled, numberInput, optionsOf } from "./fields.js";
 import { fleetResources } from "./fleet.js";
 import { prefixed } from "./pair-fields.js";
-import { capitalised, figure, hoursOf, inUsualOrder, resource } from "./words.js";
+import { capitalised, figure, hoursHeading, inUsualOrder, resource } from "./words.js";
 
 /** The quota of every project that has none of its own. */
 export const DEFAULT = "_default";
@@ -52,7 +52,7 @@ function nested(changes) {
 
 function labelOf({ limit, name }) {
   if (limit === "concurrent") return `${resource(name).label} at once`;
-  if (limit === "budget_hours") return hoursOf(name).replace(/^host/, "Host");
+  if (limit === "budget_hours") return hoursHeading(name);
   if (limit === "share") return "Share (a weight)";
   if (limit === "budget_credits") return "Credits";
   return OF_LEASES.get(limit) ?? "Period";

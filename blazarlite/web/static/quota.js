@@ -10,7 +10,7 @@ import { monthName, monthWindow } from "./months.js";
 import { loadProjects, noSuchProject, offerProjects } from "./projects.js";
 import { DEFAULT, editQuota, removeQuota } from "./quota-editing.js";
 import { limitCards } from "./quota-limits.js";
-import { figure, hourAmounts, hoursOf, inUsualOrder } from "./words.js";
+import { figure, hourAmounts, hoursHeading, inUsualOrder } from "./words.js";
 
 const usageQuery = ({ project, month }) => ({
   ...monthWindow(month),
@@ -34,7 +34,7 @@ function usageTable(usage, project) {
   if (usage.length > 1) {
     rows.push(["Total", ...figures(totalHours(usage))].map((text) => el("b", {}, text)));
   }
-  const headings = names.map((name) => hoursOf(name).replace(/^host/, "Host"));
+  const headings = names.map(hoursHeading);
   return table("Usage", [project ? "User" : "Project", ...headings], rows);
 }
 

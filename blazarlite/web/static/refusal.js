@@ -2,7 +2,7 @@
 
 import { Refused, me } from "./api.js";
 import { counted, el } from "./dom.js";
-import { fromApi, shown } from "./time.js";
+import { shown } from "./time.js";
 import { amount, capitalised, figure, hoursOf, noun, plain } from "./words.js";
 
 const STAGES = new Map([
@@ -77,7 +77,7 @@ function overQuota(quota) {
   const project = quota.project_id === me.project ? "your project" : `project ${quota.project_id}`;
   const who = capitalised(quota.user_id ? `each user of ${project}` : project);
   const when = quota.start_date
-    ? ` between ${shown(fromApi(quota.start_date))} and ${shown(fromApi(quota.end_date))}`
+    ? ` between ${shown(quota.start_date)} and ${shown(quota.end_date)}`
     : "";
   const asked = () => `This needs ${figure(name, requested)}, with ${figure(name, used)} booked`;
   const several = requested > 1 ? ` This adds ${requested}.` : "";

@@ -31,6 +31,9 @@ export const hoursOf = (name) =>
     .one.replace(/^whole /, "")
     .replace(/( of .*)?$/, "-hours$1");
 
+/** The same to begin a heading or a sentence. "vCPU" keeps its small letter. */
+export const hoursHeading = (name) => hoursOf(name).replace(/^host/, "Host");
+
 export const inUsualOrder = (names) =>
   [...new Set([...RESOURCES.keys(), ...names])].filter((name) => names.includes(name));
 

@@ -73,6 +73,10 @@ def test_the_cost_is_shown_before_booking_and_before_extending(admin, visit, lea
     expect(page.get_by_text("2 credits")).to_be_visible()
     page.get_by_role("button", name="Extend").click()
     expect(page.get_by_role("dialog")).to_contain_text("3 credits in place of 2 credits")
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Resize").click()
+    page.get_by_label("GPUs").fill("2")
+    expect(page.get_by_role("dialog")).to_contain_text("credits in place of 2 credits")
     page.goto("/ui/quota")
     expect(page.get_by_role("meter", name="Credits")).to_have_attribute(
         "aria-valuetext", "43 of 50"

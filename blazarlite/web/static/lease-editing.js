@@ -105,7 +105,7 @@ export async function askAbout(action, path, seen) {
 function withCost(form, path, lease) {
   const line = el("div", { class: "cost", "aria-live": "polite" });
   const preview = costPreview(line, async () => {
-    const { method, part, body } = form.request();
+    const { method, part, body } = await form.request();
     if (method !== "PUT" || part) return null;
     const { cost } = (await call(method, path, { body, query: { dry_run: true } })).lease;
     const differs = cost != null && lease.cost != null && cost !== lease.cost;

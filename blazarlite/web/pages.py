@@ -57,6 +57,7 @@ def _page(name: str, **values: Any) -> Response:
         now=present_time(context()),
         session_id=session_id(session_cookie()),
         owner_only=context().settings.leases.owner_only,
+        notice_minutes=context().settings.leases.preempt_notice_minutes,
         idle=context().settings.idle,
         see_owners=context().settings.api.members_see_owners,
         projects=projects_to_choose(context(), g.caller),

@@ -4,11 +4,13 @@
 import { call } from "./api.js";
 import * as when from "./book-when.js";
 import { credits } from "./credits.js";
-import { el, show } from "./dom.js";
+import { byId, el, show } from "./dom.js";
 import { offerButton } from "./refusal.js";
 import { fromApi, later, now, shownExactly } from "./time.js";
 
 const LOOKED_AT = 10;
+const MINUTE_MS = 60_000;
+const MINUTES_TO_DECIDE = 2;
 
 /** A button that names both ends of a window, and keeps to the truth as they pass. */
 function windowButton(words, from, until, take, cost) {
@@ -24,11 +26,22 @@ function windowButton(words, from, until, take, cost) {
   return button;
 }
 
+/**
+ * Puts off a start that displaces others, to leave the user time to decide. Their notice counts
+ * from the booking, so a start that just allows for it would be refused a second later.
+ */
+function withTimeToDecide(start) {
+  const minutes = Number(byId("booking").dataset.noticeMinutes) + MINUTES_TO_DECIDE;
+  return new Date(Math.max(start, Math.ceil(now() / MINUTE_MS + minutes) * MINUTE_MS));
+}
+
 /** The lease from its earliest start. `book` sends the form, once that has the new dates. */
 export function laterStarts(explanation, book) {
   const { earliest_start: earliest, earliest_free_start: free } = explanation;
   if (!earliest) return null;
-  const from = fromApi(earliest);
+  const displaces = "earliest_free_start" in explanation;
+  const from = displaces ? withTimeToDecide(fromApi(earliest)) : fromApi(earliest);
+  const lastOffered = free ? fromApi(free) : from;
   const offer = (words, until, start = from) =>
     windowButton(words, start, until, () => {
       when.setSpan(start, until);
@@ -36,17 +49,17 @@ export function laterStarts(explanation, book) {
     });
   const seconds = when.readWish().duration_seconds;
   const chosen = when.chosenEnd();
-  const shorter = chosen > from && offer("Keep the end, and book", chosen);
+  const shorter = chosen > from && offer(`Keep the end, ${displaces ? "displace others, " : ""}and book`, chosen);
   if (shorter) shorter.classList.remove("primary");
   const moveUp = () => {
     when.chooseSooner(when.chosenStart());
-    when.setSpan(from, later(from, seconds));
+    when.setSpan(lastOffered, later(lastOffered, seconds));
     book();
   };
   return [
     chosen && el("p", {}, "To last as long, it must end later than you chose."),
-    offer("earliest_free_start" in explanation ? "Displace others, and book" : "Book", later(from, seconds)),
-    free && offer("Book", later(fromApi(free), seconds), fromApi(free)),
+    offer(displaces ? "Displace others, and book" : "Book", later(from, seconds)),
+    free && offer("Book", later(lastOffered, seconds), lastOffered),
     !when.readSooner() &&
       el("button", { type: "button", onclick: moveUp }, "Take that, and move up if room appears"),
     shorter,

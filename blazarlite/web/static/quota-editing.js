@@ -1,12 +1,12 @@
 // Editing and removing a quota. Each resolves to a report, or to false.
 
 import { call, get, readVersioned } from "./api.js";
-import { el } from "./dom.js";
+import { bulletList, el } from "./dom.js";
 import { askToEdit, valuesOf } from "./editing.js";
 import { labelled, numberInput, optionsOf } from "./fields.js";
 import { fleetResources } from "./fleet.js";
 import { prefixed } from "./pair-fields.js";
-import { capitalised, figure, hoursOf, inUsualOrder, resource } from "./words.js";
+import { capitalised, figure, hoursHeading, inUsualOrder, resource } from "./words.js";
 
 /** The quota of every project that has none of its own. */
 export const DEFAULT = "_default";
@@ -52,7 +52,7 @@ function nested(changes) {
 
 function labelOf({ limit, name }) {
   if (limit === "concurrent") return `${resource(name).label} at once`;
-  if (limit === "budget_hours") return hoursOf(name).replace(/^host/, "Host");
+  if (limit === "budget_hours") return hoursHeading(name);
   if (limit === "share") return "Share (a weight)";
   if (limit === "budget_credits") return "Credits";
   return OF_LEASES.get(limit) ?? "Period";
@@ -197,7 +197,7 @@ export async function removeQuota(project) {
   const consequence = `${whom} then has ${hasDefault ? "the default quota" : "no limits"}.`;
   const lineOf = ([field, value]) => {
     const { label, text } = words(field, value);
-    return el("li", {}, `${label}: ${text}`);
+    return `${label}: ${text}`;
   };
   const isLimit = ([field]) => !/^source|budget_period$/.test(field);
   return askToEdit({
@@ -207,7 +207,7 @@ export async function removeQuota(project) {
     danger: true,
     load: () => loadQuota(project),
     form: (values) => ({
-      body: [el("p", {}, consequence), el("ul", { class: "listed" }, [...values].filter(isLimit).map(lineOf))],
+      body: [el("p", {}, consequence), bulletList([...values].filter(isLimit).map(lineOf))],
     }),
     words,
     async save(_, headers) {

@@ -26,6 +26,14 @@ def test_add_show_set_and_delete(cli):
     assert "No host has the name or id 'n1'" in cli("host show n1").failure(1)
 
 
+def test_a_host_is_found_by_its_service_and_listed_in_brief(cli, admin):
+    traits = ",".join(f"HW_CPU_X86_{number}" for number in range(30))
+    body = {"name": "n1.lab", "service_name": "n1", "vcpus": 8, "memory_mb": 64, "flags": traits}
+    assert admin.post("/v1/os-hosts", json=body).status_code == 201
+    assert f"flags={traits}" in cli("host show n1").out
+    assert cli("host list").out.endswith(f"flags={traits[:40]}...\n")
+
+
 def test_ratios_and_addresses_come_from_options_and_files(cli):
     network_data = '{"networks": [{"id": "pxe", "ip_address": "192.0.2.9"}]}'
     Path("network.json").write_text(network_data)

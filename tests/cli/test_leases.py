@@ -278,7 +278,8 @@ def test_a_file_books_several_reservations_and_update_changes_one(cli):
     assert "whole hosts" in cli("lease update pair --reservation 0 --amount 2").failure(2)
     changed = cli("lease update pair --reservation 1 --gpu 1 --name duo --json").json
     assert changed["reservations"][1]["resources"] == {"fpga": 1, "gpu": 1}
-    assert "reservations[0]: 1 whole host" in cli("lease show duo").out
+    first = changed["reservations"][0]["id"]
+    assert f"reservations[0]: 1 whole host\n  id {first}\n" in cli("lease show duo").out
     assert "has not started" in cli("lease end duo").failure(1)
 
     Path("list.json").write_text(json.dumps(reservations))

@@ -12,13 +12,17 @@ def find_host(client: Connection, reference: str) -> Json:
 
 
 def find_hosts(client: Connection, references: Sequence[str]) -> list[Json]:
-    """Find hosts by name or id. If a name is also an id, `name:7` or `id:7` says which."""
-    known = defaultdict(list)
+    """Find hosts by name or id, or else by the name of their compute service.
+
+    If a name is also an id, `name:7` or `id:7` says which.
+    """
+    known, served = defaultdict(list), defaultdict(list)
     for host in client.get("/os-hosts")["hosts"]:
         name, number = host["hypervisor_hostname"], host["id"]
         for spelling in {name, number, f"name:{name}", f"id:{number}"}:
             known[spelling].append(host)
-    return [_only(known[reference], reference) for reference in references]
+        served[host["service_name"]].append(host)
+    return [_only(known[reference] or served[reference], reference) for reference in references]
 
 
 def _only(matches: Sequence[Json], reference: str) -> Json:

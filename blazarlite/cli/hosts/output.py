@@ -16,6 +16,8 @@ from blazarlite.cli.common.slots import device_numbers, slot_size
 from blazarlite.cli.hosts.fields import RATIOS, properties
 from blazarlite.client import Json
 
+_LONGEST_LISTED = 40
+
 
 def host_state(found: Json) -> str:
     return "failed" if found["failed"] else "ready" if found["reservable"] else "disabled"
@@ -42,7 +44,7 @@ def _device_failures(found: Json) -> Iterator[str]:
 
 def print_hosts(hosts: Sequence[Json]) -> None:
     """Print a row for each host. If any has an agent, a column says how that is doing."""
-    rows = [host_summary(found) for found in hosts]
+    rows = [host_summary(found) | {"Properties": _brief_properties(found)} for found in hosts]
     if any(map(_owners_of, hosts)):
         for row, found in zip(rows, hosts, strict=True):
             row["Owners"], row["Properties"] = _owners_of(found), row.pop("Properties")
@@ -53,6 +55,17 @@ def print_hosts(hosts: Sequence[Json]) -> None:
             row["Last seen"] = agent and times.local(agent["last_seen"])
             row["Properties"] = row.pop("Properties")
     print_records(rows)
+
+
+def _brief_properties(found: Json) -> str:
+    """Cut long values, such as a cloud's traits, which `host show` gives whole."""
+    values = {key: str(value) for key, value in properties(found).items()}
+    return pairs(
+        {
+            key: value if len(value) <= _LONGEST_LISTED else f"{value[:_LONGEST_LISTED]}..."
+            for key, value in values.items()
+        }
+    )
 
 
 def _owners_of(found: Json) -> str:

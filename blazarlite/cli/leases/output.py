@@ -49,6 +49,8 @@ def print_lease(lease: Json, as_json: bool, dry_run: bool = False) -> None:
     for number, reservation in enumerate(lease["reservations"]):
         say()
         say(f"reservations[{number}]: {_request(reservation)}")
+        if not dry_run:
+            say(f"  id {reservation['id']}")
         for key in ("hypervisor_properties", "resource_properties"):
             if reservation.get(key):
                 say(f"  where {reservation[key]}")

@@ -19,7 +19,7 @@ from blazarlite.agent import activity, devices, jobs, nvml, plan, sshd, survey, 
 from blazarlite.agent.enforcer import Enforcer, Outcome, Progress
 from blazarlite.agent.orders import MALFORMED, Reply, read_reply
 from blazarlite.agent.state import Settings
-from blazarlite.client import ClientError, Json, Refused, segment
+from blazarlite.client import ClientError, Json, Refused, Unauthorized, Unavailable, segment
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +28,13 @@ SURVEY_SECONDS = 20
 SAMPLE_SECONDS = 5
 ACTIVITY_SECONDS = 60
 OUTPUT_BYTES = 256 * 1024
+OUTPUT_TRIES = 10
 STUCK_SECONDS = 3 * system.PROGRAM_SECONDS
 _STUCK = (
     "The agent's work is held up, perhaps by a file server or a directory service that is away."
 )
 _LONGEST_RETRY_SECONDS = 5
-_REVOKED_RETRY_SECONDS = 30
+_REFUSED_RETRY_SECONDS = 30
 
 
 class Poller:
@@ -44,25 +45,57 @@ class Poller:
         self._told: str | None = None
         self._sent: dict[str, int | None] = {}
         """The next byte that the server wants of each lease's output; None if it wants none."""
+        self._output_failures: dict[str, int] = {}
+        """How many syncs in a row each lease's output has failed before."""
+        self._refused: tuple[str, float] = ("", 0)
+        """The digest of a report that was refused, and when to try it again."""
+        self.refusal: str | None = None
+        """Why the server lacks the latest report."""
 
     def sync(self, report: Json, grants: tuple[Progress, ...]) -> Reply:
+        """Tell the server how things stand, and return its orders."""
         self._sent = {grant.lease_id: self._sent.get(grant.lease_id, 0) for grant in grants}
-        # An end is reported only after all of the command's output.
+        failures = {
+            grant.lease_id: self._output_failures.get(grant.lease_id, 0) + 1
+            for grant in grants
+            if not self._send_output(grant)
+        }
+        # An end is reported after all of the command's output, unless that keeps failing.
         told = [
-            grant if self._send_output(grant) else replace(grant, version=None, exit_status=None)
+            replace(grant, version=None, exit_status=None)
+            if 0 < failures.get(grant.lease_id, 0) <= OUTPUT_TRIES
+            else grant
             for grant in grants
         ]
-        digest = hashlib.sha256(json.dumps(report).encode()).hexdigest()[:32]
         fields = ("id", "version", "ends_at", "error", "exit_status")
-        body = {
-            "digest": digest,
-            "grants": [{name: getattr(grant, name) for name in fields} for grant in told],
-        } | ({} if digest == self._told else {"report": report})
+        progress = [{name: getattr(grant, name) for name in fields} for grant in told]
+        reply = self._ask_with(report, progress)
+        self._output_failures = failures
+        return reply
+
+    def _ask_with(self, report: Json, progress: list[Json]) -> Reply:
+        """Ask for orders, with the report if it is new, and again without one that is refused."""
+        digest = hashlib.sha256(json.dumps(report).encode()).hexdigest()[:32]
+        body, now = {"digest": digest, "grants": progress}, time.monotonic()
+        if digest == self._told or (digest == self._refused[0] and now < self._refused[1]):
+            return self._ask(body)
+        try:
+            return self._ask(body | {"report": report})
+        except (Unavailable, Unauthorized):
+            raise
+        except ClientError as error:
+            self._refused = digest, now + _REFUSED_RETRY_SECONDS
+            self.refusal = f"The machine's report is refused. {_explain(error)}"
+            return self._ask(body)
+
+    def _ask(self, body: Json) -> Reply:
         try:
             reply = read_reply(self._client.send("POST", "/agent/sync", body))
         except MALFORMED as error:
             raise ClientError(f"The server's orders cannot be read ({error!r}).") from None
-        self._told = None if reply.wants_report else digest
+        self._told = None if reply.wants_report else body["digest"]
+        if self._told:
+            self.refusal = None
         return reply
 
     def send_activity(self, host_id: str, measured: Json) -> None:
@@ -128,10 +161,10 @@ class Agent:
                 pause, failures = self._poll(), 0
             except ClientError as error:
                 failures += 1
-                is_revoked = isinstance(error, Refused) and error.status == 401
+                is_revoked = isinstance(error, Unauthorized)
                 self._write_status(_explain(error), is_revoked)
                 pause = (
-                    _REVOKED_RETRY_SECONDS if is_revoked else min(failures, _LONGEST_RETRY_SECONDS)
+                    _REFUSED_RETRY_SECONDS if is_revoked else min(failures, _LONGEST_RETRY_SECONDS)
                 )
             self._has_news.wait(pause)
 
@@ -142,7 +175,7 @@ class Agent:
         before, self._reply = self._reply, reply
         if before is None or before.orders != reply.orders:
             self._has_orders.set()
-        self._write_status(None)
+        self._write_status(self._poller.refusal)
         self._measure(reply)
         return min(max(reply.ask_in, 0.05), 30)
 

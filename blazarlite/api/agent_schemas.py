@@ -8,8 +8,9 @@ from marshmallow import EXCLUDE, Schema, ValidationError, fields, validate
 from blazarlite.api.fields import Count, Flag, Input, Items, Text
 from blazarlite.api.host_schemas import MAX_BULK_HOSTS, Addresses
 from blazarlite.config import DAY_SECONDS
+from blazarlite.errors import problems
 from blazarlite.model import agents
-from blazarlite.model.limits import FOREVER, MAX_NUMBERED
+from blazarlite.model.limits import FOREVER, MAX_NUMBERED, one_line
 from blazarlite.model.profile import MAX_SSH_KEY, ssh_key_problem
 from blazarlite.services.agents.joining import CREDENTIAL_PREFIX
 
@@ -139,9 +140,40 @@ class Output(FromAgent):
     data = _OutputPart(required=True)
 
 
+class _Salvaged(fields.Field[Any]):
+    """An object that is read without its bad fields, and paired with what is wrong with each.
+
+    The `stand_ins` take the places of required fields.
+    """
+
+    def __init__(self, schema: Schema, stand_ins: dict[str, Any], **options: Any) -> None:
+        super().__init__(**options)
+        self._schema, self._stand_ins = schema, stand_ins
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> tuple[Any, dict[str, str]]:
+        try:
+            return self._schema.load(value), {}
+        except ValidationError as error:
+            if not isinstance(value, dict):
+                raise
+            faults = {
+                name: ": ".join(problems({name: messages}, one_line)[0])
+                for name, messages in error.messages_dict.items()
+            }
+        sound = {name: part for name, part in value.items() if name not in faults}
+        return self._schema.load(self._stand_ins | sound), faults
+
+
 class Sync(FromAgent):
+    """One bad field must not cost an agent its orders, or no lease could start or end there."""
+
     makes = agents.Sync
 
     digest = Text(required=True)
-    report = fields.Nested(Report, allow_none=True)
-    grants = Items(fields.Nested(Progress), 0, _MAX_GRANTS)
+    report = _Salvaged(Report(), {"version": "?", "vcpus": 1, "memory_mb": 1}, allow_none=True)
+    grants = Items(_Salvaged(Progress(), {"id": "?"}), 0, _MAX_GRANTS)
+
+    def arranged(self, data: dict[str, Any]) -> dict[str, Any]:
+        report, unread = data.get("report") or (None, None)
+        grants = [progress for progress, _ in data.get("grants", ())]
+        return data | {"report": report, "unread": unread, "grants": grants}

@@ -1,6 +1,6 @@
 """What the agent on a host tells the server."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -77,6 +77,8 @@ class Sync:
     digest: str
     """Changes with the report, which is sent only then."""
     report: Report | None = None
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """What is wrong with each field of the report that could not be read."""
     grants: Sequence[Progress] = ()
 
 

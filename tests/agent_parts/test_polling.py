@@ -13,6 +13,7 @@ from blazarlite.agent.nvml import Gpu, Reading
 from blazarlite.agent.polling import Poller
 from blazarlite.agent.state import Settings
 from blazarlite.client import ClientError, Connection, Unavailable
+from blazarlite.client.errors import error_of
 from blazarlite.testing import listening
 from tests.activity import use_of
 from tests.agents import join
@@ -65,6 +66,26 @@ def test_a_report_is_sent_only_when_it_changes(admin, agent, poller, monkeypatch
     assert (shown["enforcing"], shown["problems"]) == (False, ["No ? cgroups."])
 
 
+@pytest.mark.parametrize("code", [400, 413, 500])
+def test_a_refused_report_costs_no_orders(box, member, agent, poller, monkeypatch, code):
+    reports, send = [], Connection.send
+
+    def refusing(client, method, path, body):
+        reports.append(body.get("report"))
+        if body.get("report") == agent.report:
+            raise error_of(code, {"error_message": "Not that."}, body)
+        return send(client, method, path, body)
+
+    monkeypatch.setattr(Connection, "send", refusing)
+    book(member, "now", "12:00")
+    box.tick()
+    assert [len(poller.sync(agent.report, ()).orders) for _ in range(2)] == [1, 1]
+    assert reports == [agent.report, None, None]
+    assert "Not that." in poller.refusal
+    poller.sync(agent.report | {"vcpus": 16}, ())
+    assert poller.refusal is None
+
+
 @pytest.mark.parametrize("fields", [{"grants": None}, {"now": math.inf}, {"ask_in": math.nan}])
 def test_orders_of_another_shape_are_no_orders(agent, poller, monkeypatch, fields):
     monkeypatch.setattr(Connection, "send", lambda *_: agent.call() | fields)
@@ -109,6 +130,17 @@ def test_output_that_cannot_be_read_holds_up_no_exit(member, agent, poller, star
     lease, done = start(command=["train"])
     poller.sync(agent.report, (done,))
     poller.sync(agent.report, (replace(done, exit_status=3, output=tmp_path),))
+    assert show(member, lease)["exit_status"] == 3
+
+
+def test_output_that_never_arrives_holds_up_an_exit_only_for_a_while(
+    member, agent, poller, start, monkeypatch
+):
+    lease, done = start(command=["train"])
+    monkeypatch.setattr(poller, "_send_output", lambda _: False)
+    for _ in range(polling.OUTPUT_TRIES + 1):
+        assert show(member, lease)["exit_status"] is None
+        poller.sync(agent.report, (replace(done, exit_status=3),))
     assert show(member, lease)["exit_status"] == 3
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agents import SimulatedAgent, enroll, gpu, join, run_with
+from tests.agents import SimulatedAgent, enroll, gpu, join, report_of, run_with
 from tests.support import (
     add_host,
     at,
@@ -18,6 +18,7 @@ from tests.support import (
     show,
     show_host,
     shown,
+    status,
     try_book,
 )
 
@@ -98,7 +99,7 @@ def test_a_revoked_agent_is_refused_and_another_can_join(admin, how):
     assert (join(admin).host["id"] == agent.host["id"]) == (how != "delete")
 
 
-@pytest.mark.parametrize(
+BAD_REPORTS = pytest.mark.parametrize(
     ("fields", "words"),
     [
         ({"vcpus": 0}, "report.vcpus"),
@@ -108,9 +109,56 @@ def test_a_revoked_agent_is_refused_and_another_can_join(admin, how):
         ({"problems": ["a\nb"]}, "report.problems[0]"),
     ],
 )
-def test_a_bad_report_is_refused_with_its_cause(admin, fields, words):
+
+
+@BAD_REPORTS
+def test_a_bad_report_is_refused_at_joining_with_its_cause(admin, fields, words):
     refused(SimulatedAgent(admin, **fields).try_join(enroll(admin)["secret"]), 400, words)
     assert ok(admin.get("/v1/os-hosts"))["hosts"] == []
+
+
+@BAD_REPORTS
+def test_a_bad_part_of_a_later_report_is_shown_and_stops_no_lease(
+    box, admin, member, fields, words
+):
+    agent = join(admin, enforcing=False)
+    agent.report |= {"enforcing": True, "disk_gb": 2000, **fields}
+    agent.call()
+    host = show_host(admin, agent.host)
+    assert (host["vcpus"], host["local_gb"], host["resources"]) == (32, 2000, {"gpu": 4})
+    assert host["addresses"] == {"eth0": "192.0.2.5"}
+    [problem] = host["blazarlite"]["agent"]["problems"]
+    assert words.removeprefix("report.") in problem
+
+    lease = book(member, "now", "10:00", instance(resources={"gpu": 4}))
+    run_with(box, agent)
+    assert status(member, lease) == "ACTIVE"
+    agent.report = report_of("h1")
+    agent.call()
+    assert show_host(admin, agent.host)["blazarlite"]["agent"]["problems"] == []
+
+
+def test_a_report_that_the_host_has_no_room_for_stops_no_lease(box, admin, member):
+    agent = join(admin)
+    set_host(admin, agent.host, addresses={f"net{n}": "192.0.2.9" for n in range(63)})
+    lease = book(member, "now", "10:00")
+    agent.report = report_of("h1", gpus=5, addresses={"eth0": "192.0.2.5", "eth1": "192.0.2.6"})
+    run_with(box, agent)
+    assert (status(member, lease), len(numbers(agent))) == ("ACTIVE", 4)
+    [problem] = show_host(admin, agent.host)["blazarlite"]["agent"]["problems"]
+    assert "a host may have 64" in problem
+
+
+def test_bad_progress_of_one_lease_holds_up_no_other(box, admin, member):
+    agent = join(admin)
+    lease = book(member, "now", "10:00")
+    box.tick()
+    [order] = agent.orders()
+    done = {"id": order["id"], "version": order["version"], "exit_status": -1}
+    agent.grants = {"other": {"id": None, "error": "a\nb"}, order["id"]: done}
+    agent.call()
+    box.tick()
+    assert status(member, lease) == "ACTIVE"
 
 
 def test_an_admins_size_stays_until_the_machine_changes(admin):

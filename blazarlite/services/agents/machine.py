@@ -3,9 +3,11 @@
 A size or an address is taken over only when the report changes it, so an admin's edit stays.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from blazarlite.errors import InvalidInput
 from blazarlite.lifecycle.agents import end_wait, tell_end
 from blazarlite.model.agents import GPU, Gpu, Report
 from blazarlite.model.devices import DeviceFailedBy
@@ -26,9 +28,16 @@ def follow_report(tx: Writing, host: Host, report: Report, before: Report | None
     """Store a report, and change the host as far as it differs from the one `before`."""
     assert host.agent
     bindings = bindings_on(tx.session, [host.id])
+    devices = host.devices
     fields = _changed_fields(report, before) | _follow_gpus(host, report.gpus, bindings)
     state = (report.mode, report.is_unable)
-    has_changed = apply_fields(host, fields, "report.", tx.settings)
+    try:
+        has_changed = apply_fields(host, fields, "report.", tx.settings)
+    except InvalidInput as error:
+        if before is None:
+            raise
+        host.devices, has_changed = devices, False
+        report = keep_old(report, before, dict.fromkeys([*SIZES, "addresses"], str(error)))
     if has_changed or state != (host.agent_mode, host.cordoned):
         host.agent_mode, host.cordoned = state
         tx.hosts_changed([host])
@@ -41,6 +50,13 @@ def follow_report(tx: Writing, host: Host, report: Report, before: Report | None
     if report.observes:
         _end_waits(tx, bindings)
     set_device_faults(tx, host, GPU, DeviceFailedBy.AGENT, _gpu_faults(host, report, bindings))
+
+
+def keep_old(report: Report, before: Report, faults: Mapping[str, str]) -> Report:
+    """Give the faulty fields of a report their old values, and list the faults as problems."""
+    kept = replace(report, **{name: getattr(before, name) for name in faults})
+    notes = [f"A part of the agent's report is ignored ({fault})." for fault in faults.values()]
+    return replace(kept, problems=list(dict.fromkeys([*notes, *report.problems])))
 
 
 def forget_agent(tx: Writing, host: Host) -> None:

@@ -11,7 +11,7 @@ from blazarlite.scheduling.apply import wake
 from blazarlite.scheduling.writing import write_transaction
 from blazarlite.services.agents.commands import Commands
 from blazarlite.services.agents.joining import NOT_AN_AGENT, CallingAgent
-from blazarlite.services.agents.machine import follow_report
+from blazarlite.services.agents.machine import follow_report, keep_old
 from blazarlite.services.agents.orders import Grant, Orders, read_orders
 from blazarlite.services.agents.silence import LEAST_PAUSE_SECONDS, pause_seconds
 from blazarlite.store.models import Agent, Binding, Host
@@ -76,10 +76,11 @@ def _record(tx: Writing, agent: CallingAgent, said: Sync) -> None:
             wake(tx, lease)
     Commands(tx, agent).record(tx, said)
     row.seen_at = tx.now
+    report = row.report
     if said.report:
-        row.report_digest = said.digest
+        row.report_digest, report = said.digest, keep_old(said.report, report, said.unread)
     host = tx.session.get_one(Host, agent.host_id)
-    follow_report(tx, host, said.report or row.report, before=row.report)
+    follow_report(tx, host, report, before=row.report)
 
 
 def _reply(

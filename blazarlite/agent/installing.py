@@ -11,11 +11,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from blazarlite.agent import accounts, devices, nvml, slices, sshd, state, survey, system
+from blazarlite.agent import accounts, devices, hardware, nvml, slices, sshd, state, survey, system
 from blazarlite.agent.polling import STATUS_FILE
 from blazarlite.agent.state import Settings, State
 from blazarlite.agent.system import AgentError
-from blazarlite.client import ClientError, Json, Refused
+from blazarlite.client import ClientError, Json, Unauthorized
 from blazarlite.client.joining import JoinToken
 from blazarlite.client.trust import is_loopback
 
@@ -128,18 +128,20 @@ def check_address(url: str) -> None:
 
 def _join(token: JoinToken, observes: bool, before: Settings | None) -> Settings:
     status = system.read_json(STATUS_FILE) or {}
+    if before and before.is_copied:
+        before = None
     member = None if status.get("is_revoked") else before
     system.STATE_DIR.mkdir(0o700, exist_ok=True)
     credential = member.credential if member else _new_credential()
     name = before.name if before else socket.gethostname().partition(".")[0]
-    settings = Settings(token.url, token.pin, credential, observes, name)
+    settings = Settings(token.url, token.pin, credential, observes, name, hardware.marks())
     report = status.get("report") or _first_report(observes)
     body = {"name": name, "credential": credential, "report": report}
     try:
         joined = replace(settings.client(), token=token.secret).send("POST", "/agent/join", body)
-    except Refused as refusal:
+    except Unauthorized:
         # A member needs no enrollment to be upgraded.
-        if refusal.status == 401 and member and member.url == token.url:
+        if member and member.url == token.url:
             return settings
         raise
     if not state.STATE_FILE.exists() and not sshd.is_configured():
@@ -159,11 +161,13 @@ def _first_report(observes: bool) -> Json:
 
 
 def _leave(settings: Settings) -> str | None:
+    """Give up the credential, unless it is another machine's. Return why that has failed."""
     try:
-        settings.client().send("DELETE", "/agent")
+        if not settings.is_copied:
+            with suppress(Unauthorized):
+                settings.client().send("DELETE", "/agent")
     except ClientError as error:
-        is_revoked = isinstance(error, Refused) and error.status == 401
-        return None if is_revoked else str(error)
+        return str(error)
     return None
 
 

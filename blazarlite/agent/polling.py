@@ -33,6 +33,10 @@ STUCK_SECONDS = 3 * system.PROGRAM_SECONDS
 _STUCK = (
     "The agent's work is held up, perhaps by a file server or a directory service that is away."
 )
+_COPIED = (
+    "Not called, as this disk was copied from {0} or moved to other hardware. Give the machine a"
+    " name of its own, or run `blazarlite host detach {0}` if it is that host. Then install again."
+)
 _LONGEST_RETRY_SECONDS = 5
 _REFUSED_RETRY_SECONDS = 30
 
@@ -41,7 +45,7 @@ class Poller:
     """The agent's side of the conversation with the server."""
 
     def __init__(self, settings: Settings) -> None:
-        self._client = settings.client()
+        self._settings, self._client = settings, settings.client()
         self._told: str | None = None
         self._sent: dict[str, int | None] = {}
         """The next byte that the server wants of each lease's output; None if it wants none."""
@@ -54,6 +58,8 @@ class Poller:
 
     def sync(self, report: Json, grants: tuple[Progress, ...]) -> Reply:
         """Tell the server how things stand, and return its orders."""
+        if self._told is None and self._settings.is_copied:
+            raise ClientError(_COPIED.format(self._settings.name))
         self._sent = {grant.lease_id: self._sent.get(grant.lease_id, 0) for grant in grants}
         failures = {
             grant.lease_id: self._output_failures.get(grant.lease_id, 0) + 1

@@ -1,9 +1,10 @@
 """What the agent must not forget: whom it works for, and what it has granted."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
-from blazarlite.agent import system
+from blazarlite.agent import hardware, system
 from blazarlite.agent.orders import MALFORMED, Order, Version, read_order
 from blazarlite.client import Connection, Json
 
@@ -19,6 +20,13 @@ class Settings:
     credential: str = field(repr=False)
     observes: bool
     name: str
+    marks: Sequence[str] = ()
+    """Those of the hardware that joined."""
+
+    @property
+    def is_copied(self) -> bool:
+        """Whether they came here on another machine's disk, and so are that machine's."""
+        return hardware.is_other_machine(self.marks)
 
     def client(self) -> Connection:
         return Connection(self.url, self.credential, timeout=REQUEST_SECONDS, pin=self.pin)

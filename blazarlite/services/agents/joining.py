@@ -97,6 +97,6 @@ def _host_for(tx: Writing, joining: Joining) -> Host:
     if host.agent:
         raise HostExists(
             f"name: host {host.name} has an agent already. If that one is gone, an admin must"
-            " detach it first."
+            " detach it first. If this is another machine, give it a name of its own."
         )
     return host

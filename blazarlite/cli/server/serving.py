@@ -14,6 +14,8 @@ from blazarlite.config import Settings
 from blazarlite.context import Context
 from blazarlite.errors import Conflict, Unauthorized
 from blazarlite.logs import configure_logging
+from blazarlite.model.listener import Listener
+from blazarlite.services.agents.own_address import own_address
 from blazarlite.services.identity.authentication import Credentials, authenticate
 from blazarlite.services.identity.tokens import (
     OPERATOR,
@@ -44,14 +46,15 @@ def serve(
         with closing(open_context(settings)) as context:
             if is_self_signed:
                 tls = certificates.self_signed(context.database)
-            url = listener_of(bound, tls).local_url
+            listener = listener_of(bound, tls)
+            url = listener.local_url
             pin = tls.certificate.fingerprint if tls else None
             try:
                 while_serving.enter_context(credentials.serving(url, pin))
                 _save_admin_token(context, url)
             except ClientError as error:
                 log.warning("%s Make tokens with `blazarlite token create`.", error)
-        log.info("Serving at %s", url)
+        log.info("Serving at %s", where(listener))
         if pin:
             log.info("The certificate's fingerprint is %s", pin)
         Workers(
@@ -62,6 +65,14 @@ def serve(
             scheduling=scheduling,
             has_settings_file=has_settings_file,
         ).run()
+
+
+def where(listener: Listener) -> str:
+    """Say where the server answers, with an address that other machines can use if it has one."""
+    if not listener.is_on_every_address:
+        return listener.local_url
+    outward = listener.url_at(own_address(is_ipv6=":" in listener.address))
+    return f"{outward} and this machine's other addresses"
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -11,9 +11,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from blazarlite.agent import accounts, devices, hardware, nvml, slices, sshd, state, survey, system
+from blazarlite.agent import (
+    accounts,
+    devices,
+    hardware,
+    nvml,
+    plan,
+    slices,
+    sshd,
+    state,
+    survey,
+    system,
+)
+from blazarlite.agent.orders import read_order
 from blazarlite.agent.polling import STATUS_FILE
-from blazarlite.agent.state import Settings, State
+from blazarlite.agent.state import Grant, Settings, State
 from blazarlite.agent.system import AgentError
 from blazarlite.client import ClientError, Json, Unauthorized
 from blazarlite.client.joining import JoinToken
@@ -144,9 +156,15 @@ def _join(token: JoinToken, observes: bool, before: Settings | None) -> Settings
         if member and member.url == token.url:
             return settings
         raise
-    if not state.STATE_FILE.exists() and not sshd.is_configured():
-        state.save_state(State())
+    if not (sshd.is_configured() or (state.load_state() or State()).grants):
+        state.save_state(State() if observes else _inherited(joined))
     return replace(settings, name=joined["host"]["name"])
+
+
+def _inherited(joined: Json) -> State:
+    """Take over the grants that an earlier agent opened, or their work would be a stranger's."""
+    grants = tuple(Grant(order, opened=order.gpus) for order in map(read_order, joined["open"]))
+    return State(grants, plan.clock_offset(0, joined["now"], time.time()))
 
 
 def _new_credential() -> str:

@@ -107,7 +107,7 @@ def download() -> Response:
 def join() -> Response:
     joining.require_enrollment(context(), _secret())
     context().work_limit.admit(_AGENTS_TURN)
-    return reply(201, host=joining.join(context(), _secret(), agent_body(schemas.Joining)))
+    return reply(201, **joining.join(context(), _secret(), agent_body(schemas.Joining)))
 
 
 @own_routes.post("/sync")

@@ -89,6 +89,21 @@ def test_an_agent_that_cannot_enforce_says_why_and_stops_work_only_at_its_end(la
         lab.restart_agent()
 
 
+def test_installing_again_in_mid_lease_takes_its_work_for_the_leases(lab, carol):
+    lease = carol.start()
+    (gpu,) = lab.gpus_of(lease)
+    session = carol.login()
+    process = lab.detach(session, holding=gpu)
+
+    lab.uninstall()
+    lab.install()
+    assert not lab.failed_gpus
+    assert lab.open_to(session) == lab.gpus_of(lease) == {gpu}
+    assert lab.is_running(process)
+    lab.end(lease)
+    assert not lab.is_running(process)
+
+
 def test_uninstalling_restores_the_machine_and_leaves_accounts_and_files(lab, ada):
     lease = ada.start(size={"vcpus": 1, "memory_mb": 256})
     session = ada.login()

@@ -3,7 +3,7 @@
 import pytest
 
 from blazarlite.model.profile import account_name, unix_name_problem
-from tests.agents import join, run_with
+from tests.agents import SimulatedAgent, enroll, join, run_with
 from tests.support import (
     at,
     book,
@@ -166,6 +166,17 @@ def test_detaching_the_agent_lets_a_lease_end(box, admin, member, agent, running
     ok(admin.delete(f"{host_url(agent.host)}/agent"), 204)
     box.tick()
     assert status(member, running) == "TERMINATED"
+
+
+def test_a_new_agent_inherits_only_what_an_earlier_one_opened(box, admin, member, agent, running):
+    [order] = agent.orders()
+    ok(agent.send("/v1/agent", method="DELETE"), 204)
+    unguarded = book(member, "now", "12:00", instance(resources={"gpu": 1}))
+    box.tick()
+    assert status(member, unguarded) == "ACTIVE"
+
+    successor = SimulatedAgent(admin, gpus=agent.report["gpus"][::-1])
+    assert ok(successor.try_join(enroll(admin)["secret"]), 201)["open"] == [order]
 
 
 def test_no_lease_waits_for_an_agent_that_observes(box, admin, member):

@@ -12,6 +12,7 @@ from blazarlite.scheduling.reading import holders_of
 from blazarlite.scheduling.writing import write_transaction
 from blazarlite.services.agents.enrollments import require_local_driver
 from blazarlite.services.agents.machine import follow_report, forget_agent
+from blazarlite.services.agents.orders import open_orders
 from blazarlite.services.hosts.fields import new_host
 from blazarlite.services.hosts.queries import find_host, fleet_ids
 from blazarlite.services.identity.authentication import digest_of
@@ -66,7 +67,10 @@ def join(context: Context, secret: str, joining: Joining) -> View:
             told = {"report": joining.report, "report_digest": "", "seen_at": tx.now}
             host.agent = Agent(id=str(uuid4()), digest=digest, **told)
             follow_report(tx, host, joining.report, before=None)
-        return {"id": str(host.id), "name": host.name}
+        host_id, name = host.id, host.name
+    with context.database.read() as reading:
+        shown = {"id": str(host_id), "name": name}
+        return {"host": shown, "now": reading.now, "open": open_orders(reading, host_id)}
 
 
 def detach_agent(context: Context, host_id: str) -> None:

@@ -60,9 +60,14 @@ def keep_old(report: Report, before: Report, faults: Mapping[str, str]) -> Repor
 
 
 def forget_agent(tx: Writing, host: Host) -> None:
-    host.agent, host.agent_mode, host.cordoned, host.devices = None, None, False, {}
+    """Make a host one that has no agent."""
+    bindings = bindings_on(tx.session, [host.id])
+    host.agent, host.agent_mode, host.cordoned = None, None, False
+    # Under another agent, running leases' numbers must mean the same GPUs.
+    if all(binding.agent_order is None for binding in bindings):
+        host.devices = {}
     tx.hosts_changed([host])
-    _end_waits(tx, bindings_on(tx.session, [host.id]))
+    _end_waits(tx, bindings)
     set_device_faults(tx, host, GPU, DeviceFailedBy.AGENT, {})
 
 

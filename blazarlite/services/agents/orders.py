@@ -54,6 +54,8 @@ class Grant(NamedTuple):
     reservation_id: int
     order: View
     is_awaited: bool
+    is_open: bool
+    """An agent has given access as ordered."""
     error: str | None
     known_end_at: int
     """The latest end that the agent can have heard from this ledger, or has told it of."""
@@ -92,6 +94,12 @@ def read_orders(tx: Reading, host_id: int) -> Orders:
     next_change_at = tx.now if is_binding else min(filter(None, edges), default=None)
     numbers = {uuid: number for number, uuid in uuids.items()}
     return Orders(grants, numbers, is_held, next_change_at)
+
+
+def open_orders(tx: Reading, host_id: int) -> list[View]:
+    """List the orders that an earlier agent has carried out, for one that takes its place."""
+    grants = read_orders(tx, host_id).grants.values()
+    return [grant.order | {"command": None} for grant in grants if grant.is_open]
 
 
 def _is_held(row: Any, now: int) -> bool:
@@ -154,7 +162,8 @@ def _grant(
     is_awaited, known_end_at = row.agent_asked_at is not None, max(told_end_at, later_end_at)
     # The agent has been told of no shrink, so its answer must hand nothing on.
     is_awaited &= not (is_held and row.agent_order == Order.TAKE_BACK)
-    return Grant(row.reservation_id, order, is_awaited, row.agent_error, known_end_at)
+    is_open = row.agent_order in (Order.GRANT, Order.TAKE_BACK) and row.agent_asked_at is None
+    return Grant(row.reservation_id, order, is_awaited, is_open, row.agent_error, known_end_at)
 
 
 def _holder(user: View) -> View:

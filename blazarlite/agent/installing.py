@@ -1,5 +1,7 @@
 """Putting the agent on a machine, and taking it off again."""
 
+import io
+import marshal
 import os
 import secrets
 import shutil
@@ -9,6 +11,7 @@ import time
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import MAGIC_NUMBER, source_hash
 from pathlib import Path
 
 from blazarlite.agent import (
@@ -69,6 +72,8 @@ OOMScoreAdjust=-900
 WantedBy=multi-user.target
 """
 _FIRST_SYNC_SECONDS = 30
+_UNCHECKED_HASH = b"\1\0\0\0"
+"""The flags of a .pyc file that is not compared with its source (PEP 552)."""
 
 
 def install(word: str, observes: bool) -> None:
@@ -87,7 +92,7 @@ def install(word: str, observes: bool) -> None:
         _restore()
     state.save_settings(settings)
     _OFFERED.unlink(missing_ok=True)
-    system.write(_PROGRAM, program)
+    system.write(_PROGRAM, with_bytecode(program))
     for path, check in _WRAPPERS.items():
         wrapper = f'{_WRAPPER_HEAD}{check}exec {python} -I {_PROGRAM} "$@"\n'
         if not os.path.lexists(path) or _is_wrapper(path):
@@ -216,6 +221,22 @@ def _own_program() -> bytes:
     from blazarlite.bundle import build
 
     return build()
+
+
+def with_bytecode(program: bytes) -> bytes:
+    """Add its compiled modules to a zipapp, which is else compiled anew at every start.
+
+    Another version of Python ignores them, and reads the sources.
+    """
+    content = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(program)) as old, zipfile.ZipFile(content, "w") as new:
+        for name in (name for name in old.namelist() if name.endswith(".py")):
+            source = old.read(name)
+            code = compile(source, f"{_PROGRAM}/{name}", "exec", dont_inherit=True)
+            head = MAGIC_NUMBER + _UNCHECKED_HASH + source_hash(source)
+            new.writestr(zipfile.ZipInfo(name), source)
+            new.writestr(zipfile.ZipInfo(f"{name}c"), head + marshal.dumps(code))
+    return content.getvalue()
 
 
 def _is_wrapper(path: Path) -> bool:

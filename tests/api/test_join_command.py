@@ -7,10 +7,12 @@ import shlex
 import subprocess
 import sys
 import zipfile
+from importlib.util import MAGIC_NUMBER
 
 import pytest
 
 from blazarlite import bundle
+from blazarlite.agent import installing
 from blazarlite.client.joining import JoinToken
 from blazarlite.model.listener import Certificate, Listener
 from blazarlite.services.agents import inviting, own_address
@@ -138,3 +140,17 @@ def test_the_zipapp_runs_with_the_standard_library_alone(tmp_path):
         [sys.executable, "-IS", tmp_path / "agent", "--help"], capture_output=True
     )
     assert (done.returncode, done.stderr) == (0, b"") and b"install" in done.stdout
+
+
+@pytest.mark.parametrize(("magic", "ending"), [(MAGIC_NUMBER, ".pyc"), (b"\0\0\r\n", ".py")])
+def test_an_installed_zipapp_is_compiled_and_survives_an_upgrade_of_python(
+    tmp_path, monkeypatch, magic, ending
+):
+    with zipfile.ZipFile(program := io.BytesIO(), "w") as archive:
+        archive.writestr("__main__.py", "print(__file__, end='')")
+    monkeypatch.setattr(installing, "MAGIC_NUMBER", magic)
+    # An upgrade may be run from the installed copy.
+    twice = installing.with_bytecode(installing.with_bytecode(program.getvalue()))
+    (tmp_path / "agent").write_bytes(twice)
+    printed = subprocess.check_output([sys.executable, "-IS", tmp_path / "agent"], text=True)
+    assert printed.endswith(ending)

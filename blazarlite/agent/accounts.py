@@ -138,19 +138,27 @@ def make_group() -> None:
 
 def made() -> dict[str, int]:
     """Return the uid of each account that the agent has made."""
-    members = re.search(rf"^{GROUP}:.*:(.*)$", system.read("/etc/group"), re.M)
-    names = set(filter(None, members[1].split(","))) if members else set()
-    entries = (line.split(":") for line in system.read("/etc/passwd").splitlines())
-    return {
-        entry[0]: int(entry[2]) for entry in entries if entry[0] in names and int(entry[2]) in UIDS
-    }
+    entries = _entries("/etc/passwd", _members() or ())
+    return {entry[0]: int(entry[2]) for entry in entries if int(entry[2]) in UIDS}
+
+
+def _members() -> list[str] | None:
+    """List the members of the agent's group, or return None if there is no such group."""
+    for entry in _entries("/etc/group", [GROUP]):
+        return list(filter(None, entry[-1].split(",")))
+    return None
+
+
+def _entries(path: str, names: Collection[str]) -> list[list[str]]:
+    """Read the lines for these names from a file such as /etc/passwd."""
+    entries = (line.split(":") for line in system.read(path).splitlines())
+    return [entry for entry in entries if entry[0] in names]
 
 
 def admit_only(live: Collection[str]) -> None:
     """Let the other accounts of the agent's making expire, which bars every way in by PAM."""
     names = made()
-    entries = (line.split(":") for line in system.read("/etc/shadow").splitlines())
-    expired = {entry[0] for entry in entries if entry[0] in names and entry[7]}
+    expired = {entry[0] for entry in _entries("/etc/shadow", names) if entry[7]}
     for name in names:
         if (name in live) == (name in expired):
             system.run("usermod", "--expiredate", "" if name in live else "1970-01-02", name)
@@ -179,5 +187,5 @@ def restore() -> None:
     """Undo what can be undone. The accounts stay, and stay shut."""
     admit_only(())
     deny_schedulers(False)
-    if re.search(rf"^{GROUP}:.*:$", system.read("/etc/group"), re.M):
+    if _members() == []:
         system.run("groupdel", GROUP)

@@ -20,7 +20,6 @@ def install(word: str, observes: bool) -> int:
 
 def status() -> int:
     """Print how the agent is. Return 0 if it runs, reaches the server and does its job."""
-    installing.require_root()
     settings = _settings()
     print(f"Host:     {plain(settings.name)} at {plain(settings.url)}")
     latest = system.read_json(polling.STATUS_FILE) or {}
@@ -60,7 +59,6 @@ def uninstall() -> int:
 
 
 def run() -> int:
-    installing.require_root()
     settings = _settings()
     installing.check_address(settings.url)
     os.umask(0o022)
@@ -71,6 +69,7 @@ def run() -> int:
 
 
 def _settings() -> state.Settings:
+    installing.require_root()
     settings = state.load_settings()
     if settings is None:
         raise AgentError(

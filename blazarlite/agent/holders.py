@@ -41,7 +41,7 @@ class Holders:
         """
         known, now = self._held_since, _since_boot()
         found = processes.scan(self.nodes, [pid for pid, _ in known]) if known else []
-        in_use = {gpu for grant in grants for gpu in grant.open_gpus}
+        in_use = plan.gpus_in_use(grants)
         is_due = now >= self._scan_at and not in_use.issuperset(self.nodes)
         if everything or is_due or plan.open_free_gpus(grants, self.nodes, found) != grants:
             spent = time.thread_time()

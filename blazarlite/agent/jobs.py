@@ -70,7 +70,7 @@ class Job:
             f"TimeoutStopSec={plan.GRACE_SECONDS}",
             f"StandardInput=file:{self._request}",
             f"StandardOutput=append:{self.output}",
-            *slices.device_rules([*nodes, *slices.other_devices()]),
+            *_device_rules(nodes),
         ]
         try:
             system.run(
@@ -87,8 +87,7 @@ class Job:
 
     def allow(self, nodes: list[str]) -> None:
         """Change which GPUs the running command may open."""
-        rules = slices.device_rules([*nodes, *slices.other_devices()])
-        slices.hold(self.unit, ["DeviceAllow=", *rules])
+        slices.hold(self.unit, _device_rules(nodes))
 
     def watch(self) -> None:
         """Notice that the command has ended. While it runs, this costs one read of /proc."""
@@ -206,6 +205,10 @@ def unsent(output: Path, offset: int, limit: int) -> tuple[int, bytes]:
             return offset, file.read(limit)
     except FileNotFoundError:
         return offset, b""
+
+
+def _device_rules(nodes: list[str]) -> list[str]:
+    return slices.device_rules([*nodes, *slices.other_devices()])
 
 
 def _boot() -> str:

@@ -89,10 +89,17 @@ def _outlived(order: Order, reply: Reply) -> Order:
     return replace(order, stop=True) if order.ends_at <= reply.now and not reply.held else order
 
 
+def gpus_in_use(grants: Grants) -> set[str]:
+    return {gpu for grant in grants for gpu in grant.open_gpus}
+
+
+def _claimed(grants: Grants) -> set[str]:
+    return {gpu for grant in grants for gpu in grant.claimed}
+
+
 def open_free_gpus(grants: Grants, present: Collection[str], holders: Iterable[Process]) -> Grants:
     """Give each grant those of its GPUs that no process holds and no other grant still has."""
-    taken = {gpu for process in holders for gpu in process.gpus}
-    taken.update(gpu for grant in grants for gpu in grant.claimed)
+    taken = {gpu for process in holders for gpu in process.gpus} | _claimed(grants)
     given = {
         gpu: grant.order.id
         for grant in reversed(grants)
@@ -171,7 +178,7 @@ def retiring(stopping: Grant, grants: Grants) -> list[Account]:
 def victims(stopping: Grant, grants: Grants, processes: Iterable[Process]) -> list[Process]:
     """List the processes that end with a grant, or with the GPUs that a live one gives back."""
     if stopping.is_live:
-        in_use = {gpu for grant in grants for gpu in grant.open_gpus}
+        in_use = gpus_in_use(grants)
         return [
             process
             for process in processes
@@ -181,7 +188,7 @@ def victims(stopping: Grant, grants: Grants, processes: Iterable[Process]) -> li
         ]
     leaving = retiring(stopping, grants)
     job = stopping.order.job
-    lease_goes_on = any(grant.is_live and grant.order.job == job for grant in grants)
+    lease_goes_on = bool(_live_orders(job, grants))
     return [
         process
         for process in processes
@@ -201,8 +208,12 @@ def _is_of(process: Process, accounts: Iterable[Account]) -> bool:
 
 def goes_on_without(user_id: str | None, job: str, grants: Grants) -> bool:
     """Whether the lease of that command goes on here, and no longer has this user."""
-    orders = [grant.order for grant in grants if grant.is_live and grant.order.job == job]
+    orders = _live_orders(job, grants)
     return bool(orders) and all(user.id != user_id for order in orders for user in order.users)
+
+
+def _live_orders(job: str, grants: Grants) -> list[Order]:
+    return [grant.order for grant in grants if grant.is_live and grant.order.job == job]
 
 
 def signals(
@@ -225,7 +236,7 @@ def signals(
 
 def strangers(grants: Grants, holders: Iterable[Process]) -> dict[str, Process]:
     """Find the oldest holder of each GPU that no grant claims."""
-    claimed = {gpu for grant in grants for gpu in grant.claimed}
+    claimed = _claimed(grants)
     youngest_first = sorted(holders, key=lambda process: -process.started)
     return {gpu: process for process in youngest_first for gpu in process.gpus - claimed}
 
@@ -235,7 +246,7 @@ def warning(grant: Grant, now: float) -> tuple[tuple[str, ...], str | None]:
     order = grant.order
     if not grant.is_live or now >= order.ends_at:
         return grant.warnings, None
-    lease = f'Your lease "{plain(order.lease_name, 80)}"'
+    lease = _your_lease(order)
     texts = {}
     for stage, at in (("soon", order.warn_at), ("now", order.ends_at - LAST_WARNING_SECONDS)):
         if at is not None and at <= now:
@@ -253,10 +264,14 @@ def warning(grant: Grant, now: float) -> tuple[tuple[str, ...], str | None]:
 
 
 def farewell(grant: Grant) -> str:
-    lease = f'Your lease "{plain(grant.order.lease_name, 80)}"'
+    lease = _your_lease(grant.order)
     if grant.returning:
         return f"{lease} has given back {', '.join(grant.returning)}. Work there is being stopped."
     return f"{lease} is over on this machine. Its work is being stopped, and your files stay."
+
+
+def _your_lease(order: Order) -> str:
+    return f'Your lease "{plain(order.lease_name, 80)}"'
 
 
 def _span(seconds: float) -> str:

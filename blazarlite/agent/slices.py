@@ -53,12 +53,13 @@ def other_devices() -> list[str]:
 
 
 def device_rules(allowed: Iterable[str]) -> list[str]:
-    return ["DevicePolicy=closed", *(f"DeviceAllow={device} rwm" for device in allowed)]
+    """Allow these devices and no others. The empty rule drops those that were allowed before."""
+    entries = (f"DeviceAllow={device} rwm" for device in allowed)
+    return ["DevicePolicy=closed", "DeviceAllow=", *entries]
 
 
 def rules(allowed: Iterable[str], vcpus: int | None, memory_mb: int | None) -> list[str]:
     return [
-        "DeviceAllow=",
         *device_rules(allowed),
         f"CPUQuota={vcpus * 100}%" if vcpus else "CPUQuota=",
         f"MemoryMax={memory_mb}M" if memory_mb else "MemoryMax=infinity",

@@ -28,6 +28,9 @@ def ask_agent(tx: Writing, binding: Binding, order: Order) -> None:
         if binding.agent_order != order or binding.agent_asked_at is None:
             binding.agent_order, binding.agent_asked_at, binding.agent_error = order, tx.now, None
         tell_end(tx, [binding])
+    elif order == Order.GRANT:
+        # No agent has found these GPUs free, so a later one must not inherit them.
+        binding.agent_order = binding.agent_asked_at = None
 
 
 def tell_end(tx: Writing, bindings: Iterable[Binding]) -> None:

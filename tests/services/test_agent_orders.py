@@ -170,10 +170,15 @@ def test_detaching_the_agent_lets_a_lease_end(box, admin, member, agent, running
 
 def test_a_new_agent_inherits_only_what_an_earlier_one_opened(box, admin, member, agent, running):
     [order] = agent.orders()
-    ok(agent.send("/v1/agent", method="DELETE"), 204)
-    unguarded = book(member, "now", "12:00", instance(resources={"gpu": 1}))
+    grown = book(member, "now", "12:00", instance(resources={"gpu": 1}))
+    run_with(box, agent)
+    unconfirmed = book(member, "now", "12:00", instance())
     box.tick()
-    assert status(member, unguarded) == "ACTIVE"
+    ok(agent.send("/v1/agent", method="DELETE"), 204)
+    unguarded = book(member, "now", "12:00", instance())
+    update(member, grown, reservations=[{"id": grown["reservations"][0]["id"], "amount": 2}])
+    run_with(box)
+    assert {status(member, lease) for lease in (grown, unconfirmed, unguarded)} == {"ACTIVE"}
 
     successor = SimulatedAgent(admin, gpus=agent.report["gpus"][::-1])
     assert ok(successor.try_join(enroll(admin)["secret"]), 201)["open"] == [order]

@@ -241,6 +241,12 @@ class Lab:
         eventually(lambda: self.root(f"cat /proc/{pid}/comm") == "sleep")
         return int(pid)
 
+    def start_user_manager(self, person):
+        """Starts the systemd of an account, as a login elsewhere would, and returns its id."""
+        unit = f"user@$(id -u {person.account})"
+        self.root(f": >/run/user-managers && systemctl start {unit} && rm /run/user-managers")
+        return int(self.root(f"systemctl show --value --property MainPID {unit}"))
+
     def memory_limit(self, person):
         """In MB."""
         group = f"/sys/fs/cgroup/user.slice/user-$(id -u {person.account}).slice"

@@ -147,11 +147,15 @@ class Machine:
         kernel_options = (
             "root=/dev/nvme0n1 rw rootwait console=ttyS0 loglevel=4 systemd.show_status=1 "
             "systemd.default_timeout_start_sec=600 mitigations=off nokaslr no_timer_check "
-            "cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0 tsc=reliable nosoftlockup"
+            "cryptomgr.notests init_on_alloc=0 audit=0 apparmor=0 tsc=reliable nosoftlockup "
+            # At a new address QEMU would translate each library anew, for every process.
+            "norandmaps"
         )
         options = {
             "-machine": "q35",
-            "-accel": "tcg",
+            # One thread for both processors needs no locks, and leaves the other suites a core.
+            "-accel": "tcg,thread=single",
+            "-uuid": "4c4c4544-0042-3510-8051-b4c04f564431",
             "-cpu": "qemu64,+rdrand",
             "-smp": "2",
             "-m": "1024",

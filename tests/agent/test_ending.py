@@ -14,6 +14,7 @@ def test_detached_work_is_gone_before_the_next_tenant_starts(lab, ada, bob):
     lease = ada.start(4)
     session = ada.login()
     processes = [
+        lab.start_user_manager(ada),
         lab.detach(session, holding="GPU-a", is_stubborn=True),
         lab.detach(session),
         lab.detach(lab.machine.root, holding="GPU-b", account="bl-ada", is_stubborn=True),

@@ -70,6 +70,21 @@ def test_without_the_server_work_goes_on_but_logins_stop_at_the_last_known_end(l
     assert lab.show(lasting)["status"] == "ACTIVE"
 
 
+def test_on_other_hardware_the_agent_does_not_call_and_stops_nothing(lab, ada):
+    (gpu,) = lab.gpus_of(ada.start())
+    process = lab.detach(ada.login(), holding=gpu)
+    board, card = "/sys/class/dmi/id/product_uuid", "/sys/class/net/eth0/address"
+    lab.root(f"echo 1234-5678 >/run/mark && mount -B /run/mark {board} && mount -B {board} {card}")
+    try:
+        lab.restart_agent()
+        status = lab.machine.root.attempt
+        eventually(lambda: "copied from gpu-1" in status("blazarlite agent status").stdout)
+    finally:
+        lab.root(f"umount --lazy {board} {card} && rm /run/mark")
+    ada.start(name="other")
+    assert lab.is_running(process)
+
+
 def test_a_reboot_puts_the_rules_back_on_the_same_gpus_even_without_the_server(lab, ada, bob):
     lease = ada.start(2, size={"vcpus": 1, "memory_mb": 256})
     own, devices = lab.gpus_of(lease), lab.devices

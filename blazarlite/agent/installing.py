@@ -1,5 +1,7 @@
 """Putting the agent on a machine, and taking it off again."""
 
+import io
+import marshal
 import os
 import secrets
 import shutil
@@ -9,13 +11,26 @@ import time
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import MAGIC_NUMBER, source_hash
 from pathlib import Path
 
-from blazarlite.agent import accounts, devices, nvml, slices, sshd, state, survey, system
+from blazarlite.agent import (
+    accounts,
+    devices,
+    hardware,
+    nvml,
+    plan,
+    slices,
+    sshd,
+    state,
+    survey,
+    system,
+)
+from blazarlite.agent.orders import read_order
 from blazarlite.agent.polling import STATUS_FILE
-from blazarlite.agent.state import Settings, State
+from blazarlite.agent.state import Grant, Settings, State
 from blazarlite.agent.system import AgentError
-from blazarlite.client import ClientError, Json, Refused
+from blazarlite.client import ClientError, Json, Unauthorized
 from blazarlite.client.joining import JoinToken
 from blazarlite.client.trust import is_loopback
 
@@ -57,6 +72,8 @@ OOMScoreAdjust=-900
 WantedBy=multi-user.target
 """
 _FIRST_SYNC_SECONDS = 30
+_UNCHECKED_HASH = b"\1\0\0\0"
+"""The flags of a .pyc file that is not compared with its source (PEP 552)."""
 
 
 def install(word: str, observes: bool) -> None:
@@ -75,7 +92,7 @@ def install(word: str, observes: bool) -> None:
         _restore()
     state.save_settings(settings)
     _OFFERED.unlink(missing_ok=True)
-    system.write(_PROGRAM, program)
+    system.write(_PROGRAM, with_bytecode(program))
     for path, check in _WRAPPERS.items():
         wrapper = f'{_WRAPPER_HEAD}{check}exec {python} -I {_PROGRAM} "$@"\n'
         if not os.path.lexists(path) or _is_wrapper(path):
@@ -128,23 +145,31 @@ def check_address(url: str) -> None:
 
 def _join(token: JoinToken, observes: bool, before: Settings | None) -> Settings:
     status = system.read_json(STATUS_FILE) or {}
+    if before and before.is_copied:
+        before = None
     member = None if status.get("is_revoked") else before
     system.STATE_DIR.mkdir(0o700, exist_ok=True)
     credential = member.credential if member else _new_credential()
     name = before.name if before else socket.gethostname().partition(".")[0]
-    settings = Settings(token.url, token.pin, credential, observes, name)
+    settings = Settings(token.url, token.pin, credential, observes, name, hardware.marks())
     report = status.get("report") or _first_report(observes)
     body = {"name": name, "credential": credential, "report": report}
     try:
         joined = replace(settings.client(), token=token.secret).send("POST", "/agent/join", body)
-    except Refused as refusal:
+    except Unauthorized:
         # A member needs no enrollment to be upgraded.
-        if refusal.status == 401 and member and member.url == token.url:
+        if member and member.url == token.url:
             return settings
         raise
-    if not state.STATE_FILE.exists() and not sshd.is_configured():
-        state.save_state(State())
+    if not (sshd.is_configured() or (state.load_state() or State()).grants):
+        state.save_state(State() if observes else _inherited(joined))
     return replace(settings, name=joined["host"]["name"])
+
+
+def _inherited(joined: Json) -> State:
+    """Take over the grants that an earlier agent opened, or their work would be a stranger's."""
+    grants = tuple(Grant(order, opened=order.gpus) for order in map(read_order, joined["open"]))
+    return State(grants, plan.clock_offset(0, joined["now"], time.time()))
 
 
 def _new_credential() -> str:
@@ -159,11 +184,13 @@ def _first_report(observes: bool) -> Json:
 
 
 def _leave(settings: Settings) -> str | None:
+    """Give up the credential, unless it is another machine's. Return why that has failed."""
     try:
-        settings.client().send("DELETE", "/agent")
+        if not settings.is_copied:
+            with suppress(Unauthorized):
+                settings.client().send("DELETE", "/agent")
     except ClientError as error:
-        is_revoked = isinstance(error, Refused) and error.status == 401
-        return None if is_revoked else str(error)
+        return str(error)
     return None
 
 
@@ -194,6 +221,22 @@ def _own_program() -> bytes:
     from blazarlite.bundle import build
 
     return build()
+
+
+def with_bytecode(program: bytes) -> bytes:
+    """Add its compiled modules to a zipapp, which is else compiled anew at every start.
+
+    Another version of Python ignores them, and reads the sources.
+    """
+    content = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(program)) as old, zipfile.ZipFile(content, "w") as new:
+        for name in (name for name in old.namelist() if name.endswith(".py")):
+            source = old.read(name)
+            code = compile(source, f"{_PROGRAM}/{name}", "exec", dont_inherit=True)
+            head = MAGIC_NUMBER + _UNCHECKED_HASH + source_hash(source)
+            new.writestr(zipfile.ZipInfo(name), source)
+            new.writestr(zipfile.ZipInfo(f"{name}c"), head + marshal.dumps(code))
+    return content.getvalue()
 
 
 def _is_wrapper(path: Path) -> bool:

@@ -3,7 +3,7 @@
 import pytest
 
 from blazarlite.model.profile import account_name, unix_name_problem
-from tests.agents import join, run_with
+from tests.agents import SimulatedAgent, enroll, join, run_with
 from tests.support import (
     at,
     book,
@@ -166,6 +166,22 @@ def test_detaching_the_agent_lets_a_lease_end(box, admin, member, agent, running
     ok(admin.delete(f"{host_url(agent.host)}/agent"), 204)
     box.tick()
     assert status(member, running) == "TERMINATED"
+
+
+def test_a_new_agent_inherits_only_what_an_earlier_one_opened(box, admin, member, agent, running):
+    [order] = agent.orders()
+    grown = book(member, "now", "12:00", instance(resources={"gpu": 1}))
+    run_with(box, agent)
+    unconfirmed = book(member, "now", "12:00", instance())
+    box.tick()
+    ok(agent.send("/v1/agent", method="DELETE"), 204)
+    unguarded = book(member, "now", "12:00", instance())
+    update(member, grown, reservations=[{"id": grown["reservations"][0]["id"], "amount": 2}])
+    run_with(box)
+    assert {status(member, lease) for lease in (grown, unconfirmed, unguarded)} == {"ACTIVE"}
+
+    successor = SimulatedAgent(admin, gpus=agent.report["gpus"][::-1])
+    assert ok(successor.try_join(enroll(admin)["secret"]), 201)["open"] == [order]
 
 
 def test_no_lease_waits_for_an_agent_that_observes(box, admin, member):

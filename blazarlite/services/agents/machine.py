@@ -3,11 +3,13 @@
 A size or an address is taken over only when the report changes it, so an admin's edit stays.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from blazarlite.errors import InvalidInput
 from blazarlite.lifecycle.agents import end_wait, tell_end
-from blazarlite.model.agents import GPU, Gpu, Report
+from blazarlite.model.agents import GPU, Gpu, Order, Report
 from blazarlite.model.devices import DeviceFailedBy
 from blazarlite.model.limits import MAX_NUMBERED
 from blazarlite.model.resources import SIZES
@@ -26,9 +28,16 @@ def follow_report(tx: Writing, host: Host, report: Report, before: Report | None
     """Store a report, and change the host as far as it differs from the one `before`."""
     assert host.agent
     bindings = bindings_on(tx.session, [host.id])
+    devices = host.devices
     fields = _changed_fields(report, before) | _follow_gpus(host, report.gpus, bindings)
     state = (report.mode, report.is_unable)
-    has_changed = apply_fields(host, fields, "report.", tx.settings)
+    try:
+        has_changed = apply_fields(host, fields, "report.", tx.settings)
+    except InvalidInput as error:
+        if before is None:
+            raise
+        host.devices, has_changed = devices, False
+        report = keep_old(report, before, dict.fromkeys([*SIZES, "addresses"], str(error)))
     if has_changed or state != (host.agent_mode, host.cordoned):
         host.agent_mode, host.cordoned = state
         tx.hosts_changed([host])
@@ -43,10 +52,22 @@ def follow_report(tx: Writing, host: Host, report: Report, before: Report | None
     set_device_faults(tx, host, GPU, DeviceFailedBy.AGENT, _gpu_faults(host, report, bindings))
 
 
+def keep_old(report: Report, before: Report, faults: Mapping[str, str]) -> Report:
+    """Give the faulty fields of a report their old values, and list the faults as problems."""
+    kept = replace(report, **{name: getattr(before, name) for name in faults})
+    notes = [f"A part of the agent's report is ignored ({fault})." for fault in faults.values()]
+    return replace(kept, problems=list(dict.fromkeys([*notes, *report.problems])))
+
+
 def forget_agent(tx: Writing, host: Host) -> None:
-    host.agent, host.agent_mode, host.cordoned, host.devices = None, None, False, {}
+    """Make a host one that has no agent."""
+    bindings = bindings_on(tx.session, [host.id])
+    host.agent, host.agent_mode, host.cordoned = None, None, False
+    # Under another agent, running leases' numbers must mean the same GPUs.
+    if all(binding.agent_order is None for binding in bindings):
+        host.devices = {}
     tx.hosts_changed([host])
-    _end_waits(tx, bindings_on(tx.session, [host.id]))
+    _end_waits(tx, bindings)
     set_device_faults(tx, host, GPU, DeviceFailedBy.AGENT, {})
 
 
@@ -54,6 +75,9 @@ def _end_waits(tx: Writing, bindings: Sequence[Binding]) -> None:
     for binding in bindings:
         if binding.agent_asked_at is not None:
             end_wait(tx, binding)
+            # It was never carried out, so a later agent must not inherit it.
+            if binding.agent_order == Order.GRANT:
+                binding.agent_order = None
 
 
 def _changed_fields(report: Report, before: Report | None) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class Client:
 
         awaited = happened() + count
         yield
-        seconds_until(lambda: happened() >= awaited, time.time(), poll_seconds=0.2)
+        seconds_until(lambda: happened() >= awaited, time.time(), poll_seconds=1)
 
     def lease(self, lease_id: str) -> Any:
         return self.call("GET", f"/v1/leases/{lease_id}").body["lease"]

@@ -17,7 +17,7 @@ from blazarlite.planner.search.budget import Budget
 from blazarlite.senders.zone import Dialer
 from blazarlite.store.buffer import Buffer
 from blazarlite.store.database import Database
-from blazarlite.turns import Turns, WorkLimit
+from blazarlite.turns import Appointments, Turns, WorkLimit
 
 _INSTANT = 1e-9
 
@@ -66,6 +66,8 @@ class Context:
     """By zone id: why it last gave no answer. An outage is logged once."""
     agents_seen: Buffer[str, int] = field(default_factory=lambda: Buffer(max))
     """By agent id: when it last called this process."""
+    early_calls: Appointments = field(default_factory=Appointments)
+    """When this process has asked agents to call for a start or an end."""
     measurements: Buffer[tuple[int, int, int], Measurement] = field(
         default_factory=lambda: Buffer(Measurement.merged)
     )

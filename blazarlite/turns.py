@@ -117,6 +117,24 @@ There is one for the whole process, as is the interpreter that the threads compe
 """
 
 
+class Appointments:
+    """Spreads callers over the coming seconds, so that they do not all come at once."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._booked: Counter[int] = Counter()
+
+    def book(self, now: int, wanted: range, most_a_second: int) -> int | None:
+        """Take the first of these seconds that has a place left, if any has."""
+        with self._guard:
+            for passed in [second for second in self._booked if second <= now]:
+                del self._booked[passed]
+            free = next((second for second in wanted if self._booked[second] < most_a_second), None)
+            if free is not None:
+                self._booked[free] += 1
+            return free
+
+
 class RightOfWay:
     """Lets a long write have the interpreter to itself.
 

@@ -231,6 +231,13 @@ def test_agents_of_a_large_fleet_call_less_often_but_at_each_start(
     assert pauses == [20, 10, 1, 20]
 
 
+def test_calls_for_one_start_are_spread_over_the_seconds_after_it(member, agent, monkeypatch):
+    monkeypatch.setattr("blazarlite.services.agents.silence._CALLS_A_SECOND", 1 / 12.5)
+    monkeypatch.setattr("blazarlite.services.agents.silence._EARLY_CALLS_A_SECOND", 2)
+    book(member, "09:00:10", "10:00", TWO_GPUS)
+    assert [agent.call()["ask_in"] for _ in range(8)] == [10, 10, 11, 11, 12, 12, 12.5, 12.5]
+
+
 def test_different_users_never_get_one_account():
     ids = ["ada", "Ada", "ada@a.example", "ada@b.example", "ada_", "阿达", "-", "a" * 29, "a" * 255]
     names = {account_name(user_id, None) for user_id in ids}

@@ -4,6 +4,7 @@ Health polls then count such a host as down.
 """
 
 import logging
+import math
 import time
 
 from sqlalchemy import Select, bindparam, select, update
@@ -16,10 +17,12 @@ from blazarlite.store.transaction import Reading
 
 log = logging.getLogger(__name__)
 
-LEAST_PAUSE_SECONDS = 1.0
+_LEAST_PAUSE_SECONDS = 1
 WATCH_SECONDS = 5
 _CALLS_A_SECOND = 30
 """What all agents together ask of the servers, beside starts and ends."""
+_EARLY_CALLS_A_SECOND = 50
+"""What starts and ends may add to that, for each process."""
 _LEAST_SILENCE_SECONDS = 60
 _WRITTEN_AT_ONCE = 500
 _SEEN = (
@@ -29,9 +32,21 @@ _SEEN = (
 )
 
 
-def pause_seconds(fleet: Fleet) -> float:
-    """How long an agent waits between its calls while nothing is due on its host."""
-    return max(LEAST_PAUSE_SECONDS, fleet.agent_count / _CALLS_A_SECOND)
+def pause_seconds(context: Context, tx: Reading, next_change_at: int | None) -> float:
+    """Decide when an agent is to call again: as usual, or sooner for a change on its host.
+
+    If all the hosts of a wide start called each second, the server would have no time to start it.
+    """
+    usual = _usual_pause(tx.fleet)
+    if not next_change_at:
+        return usual
+    sooner = range(max(next_change_at, tx.now + _LEAST_PAUSE_SECONDS), tx.now + math.ceil(usual))
+    second = context.early_calls.book(tx.now, sooner, _EARLY_CALLS_A_SECOND)
+    return usual if second is None else second - tx.now
+
+
+def _usual_pause(fleet: Fleet) -> float:
+    return max(_LEAST_PAUSE_SECONDS, fleet.agent_count / _CALLS_A_SECOND)
 
 
 def note_call(context: Context, agent_id: str) -> None:
@@ -83,7 +98,7 @@ class SilenceWatch:
 
 
 def _silence_seconds(fleet: Fleet) -> int:
-    return max(_LEAST_SILENCE_SECONDS, round(3 * pause_seconds(fleet)))
+    return max(_LEAST_SILENCE_SECONDS, round(3 * _usual_pause(fleet)))
 
 
 def _silent(tx: Reading) -> Select[Host]:

@@ -13,7 +13,7 @@ from blazarlite.services.agents.commands import Commands
 from blazarlite.services.agents.joining import NOT_AN_AGENT, CallingAgent
 from blazarlite.services.agents.machine import follow_report, keep_old
 from blazarlite.services.agents.orders import Grant, Orders, read_orders
-from blazarlite.services.agents.silence import LEAST_PAUSE_SECONDS, pause_seconds
+from blazarlite.services.agents.silence import pause_seconds
 from blazarlite.store.models import Agent, Binding, Host
 from blazarlite.store.transaction import Reading, Writing
 from blazarlite.views import View
@@ -30,11 +30,12 @@ def sync(context: Context, agent: CallingAgent, said: Sync) -> View:
         commands = Commands(tx, agent, has_grants=bool(orders.grants))
         has_news = any(_news(tx, agent, orders, said)) or commands.has_news(said)
         if not (has_report or is_back or has_news):
-            return _reply(tx, agent, orders, commands, wants_report)
+            return _reply(context, tx, agent, orders, commands, wants_report)
     with write_transaction(context) as writing:
         _record(writing, agent, said)
     with context.database.read() as tx:
-        return _reply(tx, agent, read_orders(tx, agent.host_id), Commands(tx, agent), wants_report)
+        orders = read_orders(tx, agent.host_id)
+        return _reply(context, tx, agent, orders, Commands(tx, agent), wants_report)
 
 
 def _stored(tx: Reading, agent: CallingAgent) -> Agent:
@@ -84,14 +85,17 @@ def _record(tx: Writing, agent: CallingAgent, said: Sync) -> None:
 
 
 def _reply(
-    tx: Reading, agent: CallingAgent, orders: Orders, commands: Commands, wants_report: bool
+    context: Context,
+    tx: Reading,
+    agent: CallingAgent,
+    orders: Orders,
+    commands: Commands,
+    wants_report: bool,
 ) -> View:
-    pause, to_run = pause_seconds(tx.fleet), commands.to_run()
-    if orders.next_change_at:
-        pause = min(pause, max(LEAST_PAUSE_SECONDS, orders.next_change_at - tx.now))
+    to_run = commands.to_run()
     return {
         "now": tx.now,
-        "ask_in": pause,
+        "ask_in": pause_seconds(context, tx, orders.next_change_at),
         "wants_report": wants_report,
         "held": orders.is_held,
         "host_id": str(agent.host_id),

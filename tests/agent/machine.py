@@ -101,8 +101,10 @@ class Session:
                 shell.kill()
 
     def close(self):
+        # An ssh that is about to wait for its connection can miss SIGTERM for minutes.
         if self.is_open:
-            self._master.terminate()
+            self._master.kill()
+            self._socket.unlink(missing_ok=True)
         self._master.wait()
         self._master.stderr.close()
 

@@ -109,7 +109,9 @@ def test_a_co_user_has_access_only_while_the_lease_is_shared(lab, ada):
 
     lab.update(lease, users=[])
     eventually(lambda: lab.open_outside_logins("bl-eve") == set())
-    eventually(lambda: not eve.can_log_in())
+    # Her account expires just before her keys go, and sshd then hangs up without a reason.
+    eventually(lambda: "bl-eve" not in lab.root("ls /run/blazarlite-agent/keys"))
+    assert not eve.can_log_in()
     assert lab.is_running(owners)
     assert lab.is_running(co_users)
 

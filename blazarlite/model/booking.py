@@ -105,12 +105,12 @@ class Booking:
     @property
     def required(self) -> int:
         """How many slots it has booked for certain, standby included."""
-        return self.spec.minimum + self.spec.standby
+        return self.spec.fewest_slots
 
     @property
     def wanted(self) -> int:
         """How many slots it should have: the required ones, and optional ones taken from it."""
-        return max(self.required, min(self.had, self.spec.maximum + self.spec.standby))
+        return max(self.required, min(self.had, self.spec.most_slots))
 
     @property
     def is_short(self) -> bool:
@@ -196,6 +196,11 @@ class Booking:
     def is_pinned(self) -> bool:
         """Whether no rearrangement may touch it, even while it is pending."""
         return self.spec.pinned or not self.is_plain
+
+    @property
+    def is_movable(self) -> bool:
+        """Whether a rearrangement may give it other hosts."""
+        return not (self.has_begun or self.is_pinned)
 
     @property
     def has_move_target(self) -> bool:

@@ -21,6 +21,8 @@ Prices = Sequence[Sequence[int]] | None
 
 None is free.
 """
+WAS_FREE: Prices = [[0, 0]]
+"""For a free slot that was displaced. On an emptied allocation, None means given up."""
 
 
 class Rate(NamedTuple):

@@ -62,6 +62,15 @@ class Spec:
         return self.resource_type == WHOLE_HOST
 
     @property
+    def fewest_slots(self) -> int:
+        """How many slots it takes at least, standby included."""
+        return self.minimum + self.standby
+
+    @property
+    def most_slots(self) -> int:
+        return self.maximum + self.standby
+
+    @property
     def is_grouped(self) -> bool:
         """Whether its slots must stay together."""
         return bool(self.affinity or rule_with(Tie.TOGETHER, self.rules))
@@ -132,6 +141,14 @@ def same_kind_of_slots(old: Spec, new: Spec) -> bool:
 
 def counts_are_lowered(old: Spec, new: Spec) -> bool:
     return new.minimum < old.minimum or new.maximum < old.maximum or new.standby < old.standby
+
+
+def counts_are_raised(old: Spec, new: Spec) -> bool:
+    return counts_are_lowered(new, old)
+
+
+def size_is_lowered(old: Spec, new: Spec) -> bool:
+    return size_is_raised(new, old)
 
 
 def size_is_raised(old: Spec, new: Spec) -> bool:

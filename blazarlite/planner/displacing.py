@@ -97,7 +97,7 @@ class Displacing:
         return Way(changes, left, replace(found, own=placements[choice]))
 
     def _candidates(self, found: Rearrangement) -> tuple[Ints, list[Victim]]:
-        """Find each hold's lease, or 0 if that is in nobody's way, and what those would lose."""
+        """Return each hold's lease id (0 if it blocks nothing), and the leases that block."""
         fleet, holds, ledger = self._fleet, self.holds, self._snapshot.ledger
         places = [(move.demand, move.slots) for move in found.moves.values()]
         for demand in self.demands:

@@ -43,6 +43,8 @@ class Draft:
         self.changes: dict[str, Change] = {}
         self.charges: defaultdict[Owner, list[Charge]] = defaultdict(list)
         self.needs_search = False
+        self.asking_project: str | None = None
+        """Whose request room is being found for, if that is a tenant's own wish."""
         self._budget = budget
         self._has_searched = False
         self._usage = snapshot.usage
@@ -190,7 +192,7 @@ class Draft:
 
         def ours(ids: Collection[int]) -> list[int]:
             others = self._bookings(ids, snapshot.ledger.bookings)
-            movable = (other for other in others if not (other.has_begun or other.is_pinned))
+            movable = (other for other in others if other.is_movable)
             return [other.id for other in movable if other.project_id == project_id]
 
         movables = Movables(usage, snapshot.frozen_until, partial(self._describe, False), own)
@@ -209,7 +211,7 @@ class Draft:
         """The leases that the plan is about to change for a request, by their reservations."""
         ids = [
             before.id
-            for before, _, cause, _ in self.changes.values()
+            for before, _, cause, *_ in self.changes.values()
             if before.spec.preemptible and cause in (Cause.REQUEST, Cause.MAINTENANCE)
         ]
         return self.snapshot.ledger.lease_mates(ids) if ids else ()
@@ -235,7 +237,7 @@ class Draft:
 
         while isinstance(found := search(), Rearrangement):
             movers = self._bookings(found.moves, self.snapshot.ledger.bookings)
-            if stuck := {mover.id for mover in movers if mover.has_begun or mover.is_pinned}:
+            if stuck := {mover.id for mover in movers if not mover.is_movable}:
                 fixed |= stuck
                 continue
             outcome = self._carry_out(found, movers, demands, usage, quota, displacing)
@@ -305,9 +307,7 @@ class Draft:
         for old, new in zip(movers, moved, strict=True):
             if self._is_judged_when_moved(old):
                 given_back = (-charge for charge in held_charges(old, self.fleet))
-                taken = held_charges(
-                    priced(Change(old, new, Cause.REARRANGING), self.fleet), self.fleet
-                )
+                taken = held_charges(priced(self._rearranged(old, new), self.fleet), self.fleet)
                 growth[old.project_id, old.user_id] += [*taken, *given_back]
         if not self._is_within_quotas(growth, quota, demands, placed):
             return None
@@ -315,13 +315,16 @@ class Draft:
             self.charges[owner] += charges
         for old, new in zip(movers, moved, strict=True):
             if old.uuid not in self.changes:
-                self.begin(Change(old, old, Cause.REARRANGING))
-            elif self.changes[old.uuid].before.holding is old.holding:
-                self.changes[old.uuid] = self.changes[old.uuid]._replace(cause=Cause.REARRANGING)
+                self.begin(self._rearranged(old, old))
+            elif (change := self.changes[old.uuid]).before.holding is old.holding:
+                self.changes[old.uuid] = self._rearranged(change.before, change.after)
             self.put(new)
         for old, new in victims:
             self._displace(old, new)
         return placed
+
+    def _rearranged(self, old: Booking, new: Booking) -> Change:
+        return Change(old, new, Cause.REARRANGING, 0, old.project_id == self.asking_project)
 
     def _displace(self, old: Booking, new: Booking) -> None:
         if old.uuid not in self.changes:
@@ -345,7 +348,7 @@ class Draft:
             owner = (quota.usages[0].account.project_id, quota.usages[-1].user_id or "")
             charges.append((owner, quota.change_to(quota.charges_of(demands, placed))))
         return not any(
-            usage.over_amounts(usage.share_of(charges))
+            usage.over_amounts(usage.own_charges(charges))
             for owner in growth
             for usage in self.snapshot.ledger.quota_usages(*owner)
         )
@@ -359,11 +362,14 @@ class Draft:
         for mover in self._bookings(limited, ledger.bookings):
             check = QuotaCheck(self.fleet, ledger.quota_usages(mover.project_id, mover.user_id))
             demands[mover.id] = check.for_moving(demands[mover.id], mover, is_strict)
+            if is_strict and mover.project_id == self.asking_project:
+                demands[mover.id] = check.at_no_more_cost(demands[mover.id], mover)
         return demands
 
     def _is_judged_when_moved(self, mover: Booking) -> bool:
         ledger = self.snapshot.ledger
-        has_choice = mover.spec.whole or ledger.judges_hosts(mover.project_id)
+        is_repriced = self.fleet.is_priced and mover.project_id == self.asking_project
+        has_choice = mover.spec.whole or is_repriced or ledger.judges_hosts(mover.project_id)
         return has_choice and bool(ledger.quota_usages(mover.project_id, mover.user_id))
 
     def _bookings(
@@ -378,7 +384,7 @@ class Draft:
         return [span for span in booking.holding if self.snapshot.now < span.until > span.start]
 
     def _holds(self, booking: Booking, spans: Iterable[Span]) -> list[Hold]:
-        owner = IMMOVABLE if booking.is_pinned or booking.has_begun else booking.id
+        owner = booking.id if booking.is_movable else IMMOVABLE
         load = footprint(booking.spec.size, booking.spec.whole)
         marks = booking.id * booking.spec.preemptible, booking.spec.cleaning_seconds
         return [

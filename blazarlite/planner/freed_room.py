@@ -35,7 +35,7 @@ def kind_of_slots(specs: Sequence[Spec]) -> tuple[str, int]:
     }
     if len(kind := "\n".join(sorted(shapes))) > _LONGEST_KIND:
         return "", 1
-    return kind, sum(spec.minimum + spec.standby for spec in specs) if len(shapes) == 1 else 1
+    return kind, sum(spec.fewest_slots for spec in specs) if len(shapes) == 1 else 1
 
 
 @lru_cache(maxsize=4096)

@@ -68,6 +68,12 @@ class Goal:
         return self.may_displace and not self.keep.spec.preemptible
 
     @property
+    def is_own_wish(self) -> bool:
+        """Whether its project asks for this, and is not just getting back what it has lost."""
+        was_displaced = self.current.is_waiting and bool(self.current.holding)
+        return self.cause == Cause.REQUEST and not (self.move or was_displaced)
+
+    @property
     def grows_in_place(self) -> bool:
         """Whether its slots get larger on the hosts where they run."""
         return self.current.has_begun and size_is_raised(self.current.spec, self.keep.spec)
@@ -155,6 +161,8 @@ class Refusal:
     """How many slots each has beside those of its demand."""
     request: Request | None = None
     """All the goals of the lease, with the quota that they were held to."""
+    limiting: str | None = None
+    """What is short, where the error is that a host cannot hold a larger slot at all."""
 
 
 class Change(NamedTuple):
@@ -162,6 +170,8 @@ class Change(NamedTuple):
     after: Booking
     cause: Cause = Cause.REQUEST
     since: int = 0
+    is_for_own_project: bool = False
+    """It is rearranged for a request of its own project, which then pays today's rates."""
 
     @property
     def is_displaced(self) -> bool:

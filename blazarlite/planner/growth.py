@@ -7,11 +7,11 @@ from blazarlite.errors import NotEnoughHostsAvailable
 from blazarlite.model.booking import Booking
 from blazarlite.model.resources import footprint
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.goals import Goal
+from blazarlite.planner.goals import Goal, Refusal
 from blazarlite.planner.usage import IMMOVABLE, Hold
 
 
-def growth_obstacle(fleet: Fleet, booking: Booking) -> NotEnoughHostsAvailable | None:
+def growth_obstacle(fleet: Fleet, booking: Booking) -> Refusal | None:
     """Find a host of the reservation on which no free room would let its slots grow."""
     for host in (fleet.hosts[span.host] for span in booking.live):
         size = booking.spec.size
@@ -21,10 +21,11 @@ def growth_obstacle(fleet: Fleet, booking: Booking) -> NotEnoughHostsAvailable |
             cause = "takes nothing new at present"
         else:
             continue
-        return NotEnoughHostsAvailable(
+        error = NotEnoughHostsAvailable(
             f"Not enough hosts available: reservations[{booking.position}] cannot grow on"
             f" {host.name}, which {cause}, and running work is never moved."
         )
+        return Refusal(error, limiting=short or "usable")
     return None
 
 

@@ -48,7 +48,7 @@ class Openings:
         self._least: Amounts = at_best.least(demands, Usage()) if at_best.amounts else {}
         if self._has_choice and (cost := at_best.excess(demands, Usage())):
             self._least = cost
-        self._never = quota.over_for_good(demands) if quota.limits_hosts_touched else None
+        self._never = quota.over_even_when_idle(demands) if quota.limits_hosts_touched else None
         self.earliest = FOREVER if self._never else self._next_allowed(start, self._least)
         """The first start that the request and the quota allow."""
         self._asked, self._has_strided = demands, False

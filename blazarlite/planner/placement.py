@@ -97,7 +97,9 @@ def ranked(capacity: FreeCapacity, demand: Demand, room: Ints) -> tuple[Ints, In
     if capacity.fleet.is_priced:
         ranks.append(capacity.fleet.prices(demand.size, demand.whole)[hosts])
     if (ownership := _ownership(capacity.fleet, demand)) is not None:
-        ranks.append(ownership[hosts])
+        # Its own GPUs are no less worth sparing than the pool's.
+        is_stranding = _GPU not in demand.size and _strands_gpus(capacity.fleet, demand, hosts)
+        ranks.append(np.where(is_stranding, ownership[hosts].clip(0), ownership[hosts]))
     if weights is not None:
         ranks.append(-weights)
     if demand.whole and (impaired := capacity.fleet.with_failed_devices):

@@ -11,7 +11,7 @@ import numpy as np
 
 from blazarlite.model.booking import Booking
 from blazarlite.model.holding import Kind, Span
-from blazarlite.model.rates import Prices, cost_of, price_at, prices_of
+from blazarlite.model.rates import WAS_FREE, Prices, cost_of, price_at, prices_of
 from blazarlite.model.spec import Spec
 from blazarlite.planner.arrays import Ints
 from blazarlite.planner.fleet import Fleet
@@ -21,6 +21,8 @@ from blazarlite.planner.goals import Cause, Change
 def priced(change: Change, fleet: Fleet) -> Booking:
     """Return the reservation as the change leaves it, with a price on each span."""
     before, after = change.before, change.after
+    if after.is_waiting and not before.is_waiting:
+        return after.with_spans(_remembering_prices(before, after))
     if not (fleet.is_priced or any(span.prices for span in before.holding)):
         return after
     spans = list(map(_Pricing(change, fleet).priced, after.holding))
@@ -45,6 +47,15 @@ def mean_prices(change: Change, fleet: Fleet) -> Ints:
     return prices
 
 
+def _remembering_prices(before: Booking, after: Booking) -> list[Span]:
+    """List a displaced reservation's spans, whose prices cap those of a later grant."""
+    lost = {span.id for span in before.live}
+    return [
+        span._replace(prices=WAS_FREE) if span.id in lost and not span.prices else span
+        for span in after.holding
+    ]
+
+
 def _listed(fleet: Fleet, spec: Spec) -> Ints:
     return fleet.prices(spec.size, spec.whole, spec.preemptible)
 
@@ -56,12 +67,13 @@ class _Pricing:
         before, after = self._before, self._after = change.before, change.after
         self._fleet, self._listed = fleet, _listed(fleet, after.spec)
         self._stored = {span.id: span for span in before.holding}
-        self._is_own = change.cause == Cause.REQUEST
+        self._is_own = change.cause == Cause.REQUEST or change.is_for_own_project
         is_shifted = (after.start - before.start) * (after.end - before.end) > 0
         self._is_afresh = self._is_own and (is_shifted or not before.id)
         old, new = before.spec, after.spec
         self._is_resized = (old.size, old.preemptible) != (new.size, new.preemptible)
-        self._has_new_terms = (old, before.start, before.end) != (new, after.start, after.end)
+        has_new_terms = (old, before.start, before.end) != (new, after.start, after.end)
+        self._has_new_terms = has_new_terms or change.is_for_own_project
 
     def priced(self, span: Span) -> Span:
         prices = self._prices(span)

@@ -107,6 +107,7 @@ class _Planning:
         """Give the goals of one lease all that they require, and what more they want that fits."""
         goals = self._request = request.goals
         self._may_displace = True
+        self.draft.asking_project = goals[0].keep.project_id if goals[0].is_own_wish else None
         first, self._quota = goals[0].keep, request.quota or self._quota
         if not first.id and (over_quota := self._quota.over_new_lease(first.moment, first.end)):
             return Refusal(over_quota)
@@ -130,6 +131,7 @@ class _Planning:
     def do_best(self, goals: Sequence[Goal]) -> None:
         """Give each goal what there is: all get their minimum before any gets a spare."""
         self._request, self._quota, self._may_displace = (), self._no_quota, False
+        self.draft.asking_project = None
         for goal in goals:
             if goal.is_restoring:
                 self._stay(goal, may_search=True)
@@ -234,7 +236,7 @@ class _Planning:
             return None
         bookings = [self.draft[goal.keep.uuid] for goal in goals]
         if obstacle := next(filter(None, (growth_obstacle(self.fleet, b) for b in bookings)), None):
-            return Refusal(obstacle)
+            return obstacle
         priced = map(self.draft.priced, bookings)
         charges = [charge for booking in priced for charge in held_charges(booking, self.fleet)]
         if over_quota := self._quota_beside(goals).over_amounts(charges):
@@ -297,7 +299,7 @@ class _Planning:
         return None
 
     def _forget_closed_home(self, goal: Goal) -> None:
-        """Keep a return to a lost host of others from bringing more time or a guarantee there."""
+        """Forget lost hosts that others now own, so that no extension or guarantee gets them."""
         booking = self.draft[goal.keep.uuid]
         if booking.home and not (booking.spec.preemptible or _asks_no_more_of_its_hosts(goal)):
             is_open = self.fleet.open_to(booking.project_id)

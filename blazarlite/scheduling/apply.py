@@ -106,7 +106,7 @@ def schedule_now(tx: Writing, goals: Sequence[Goal]) -> Plan:
 
 def wake(tx: Writing, lease: Lease) -> None:
     """Have the lifecycle look at the lease. As this commits with the change, no crash loses it."""
-    is_pending = not (lease.has_begun(tx.now) or lease.is_over(tx.now))
+    is_pending = lease.is_unstarted(tx.now)
     lease.generation += 1
     lease.next_run_at = lease.start_at if is_pending and not tx.in_cloud else tx.now
     # A cloud has work to do before the start. Like retries, that crowds out no start.
@@ -150,7 +150,7 @@ def _has_passed_an_edge(change: Change, now: int) -> bool:
 
 def _is_over_quota(tx: Writing, plan: Plan) -> bool:
     return any(
-        usage.over_amounts(usage.share_of(plan.charges.items()))
+        usage.over_amounts(usage.own_charges(plan.charges.items()))
         or (owner in plan.new_leases and usage.over_lease_count(plan.new_leases[owner]))
         for owner in plan.charges
         for usage in quota_usages(tx, *owner)
@@ -220,7 +220,7 @@ def _store_holdings(
 
 def _follow(tx: Writing, row: Reservation, change: Change) -> None:
     """Bring a reservation's own columns, its moves, its flags and its history up to date."""
-    before, after, cause, _ = change
+    before, after, cause, *_ = change
     row.relabelled, row.returned = after.relabelled, sorted(after.returned) or None
     home = [[host, slots, host in after.home_disabled] for host, slots in after.home.items()]
     row.had, row.home = (after.had, home or None) if after.is_short else (0, None)
@@ -305,7 +305,7 @@ def _loss_in_words(tx: Writing, lost: Mapping[int, Devices]) -> str:
 
 def _tell(tx: Writing, row: Reservation, change: Change, was_missing: bool) -> None:
     """Emit the event that the change's cause calls for."""
-    before, after, cause, since = change
+    before, after, cause, since, _ = change
     is_missing = row.missing_resources
     if cause == Cause.MAINTENANCE:
         slots = _diff_at(change, since)

@@ -35,7 +35,7 @@ def store_displacement(
             change = change._replace(
                 after=_as_promised(change.after, rows[change.after.uuid].lease)
             )
-        before, after, cause, _ = change
+        before, after, cause, *_ = change
         if after.uncut_end != before.uncut_end:
             rows[after.uuid].lease.uncut_end_at = after.uncut_end or None
         if change.is_displaced or cause == Cause.DISPLACING:

@@ -37,8 +37,8 @@ from blazarlite.store.transaction import Reading, Writing
 
 Reply = TypeVar("Reply")
 
-_SEARCHED_AT_ONCE = 50
-AFTER_UNPROVEN_SECONDS = 300
+SEARCHED_AT_ONCE = 50
+_AFTER_UNPROVEN_SECONDS = 300
 """A search that ran out of time would do so again, and keep the solver from requests."""
 
 
@@ -154,6 +154,16 @@ def may_make_room(context: Context, tx: Reading) -> bool:
     return context.settings.planner.rearrange or len(tx.usage.preemptible) > 0
 
 
+def record_searches(tx: Writing, plan: Plan, is_proven: Mapping[int, bool]) -> None:
+    """Put off entries' next searches: until room is freed if none was proven, or else a while."""
+    for proven, values in (
+        (True, {"searched_revision": plan.based_on + 1}),
+        (False, {"search_at": tx.now + _AFTER_UNPROVEN_SECONDS}),
+    ):
+        ids = [own_id for own_id in is_proven if is_proven[own_id] == proven]
+        tx.execute(update(QueueEntry).where(among(QueueEntry.reservation_id, ids)).values(values))
+
+
 def _unsearched(context: Context, only: Collection[int] | None) -> Sequence[int]:
     """The entries to search for next: those that have waited longest, and then by their place."""
     freed_revision = select(LedgerHead.freed_revision).scalar_subquery()
@@ -167,7 +177,7 @@ def _unsearched(context: Context, only: Collection[int] | None) -> Sequence[int]
             .order_by(QueueEntry.searched_revision, QueueEntry.rank, QueueEntry.lease_start)
         )
         chosen = chosen if only is None else chosen.where(among(QueueEntry.reservation_id, only))
-        return tx.session.connection().scalars(chosen.limit(_SEARCHED_AT_ONCE)).all()
+        return tx.session.connection().scalars(chosen.limit(SEARCHED_AT_ONCE)).all()
 
 
 def _search_wishes(tx: Writing, ids: Collection[int]) -> Wishes:
@@ -192,14 +202,11 @@ class _Search(Operation[tuple[list[Change], bool]]):
         apply(tx, plan)
         queue.serve(tx)
         # An entry that the search had no time for is left as it is, to come first next time.
-        outcomes: dict[bool, list[int]] = {True: [], False: []}
+        is_proven = {}
         for row in rows_of(tx, self._ids):
             if row.uuid not in plan.unsearched:
-                outcomes[plan.searched.get(row.uuid, True)].append(row.id)
+                is_proven[row.id] = plan.searched.get(row.uuid, True)
                 if row.stranded_by:
                     wake(tx, row.lease)
-        proven = update(QueueEntry).values(searched_revision=plan.based_on + 1)
-        unproven = update(QueueEntry).values(search_at=tx.now + AFTER_UNPROVEN_SECONDS)
-        tx.execute(proven.where(among(QueueEntry.reservation_id, outcomes[True])))
-        tx.execute(unproven.where(among(QueueEntry.reservation_id, outcomes[False])))
+        record_searches(tx, plan, is_proven)
         return tx.changes, not plan.unsearched

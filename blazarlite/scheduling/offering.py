@@ -1,7 +1,7 @@
 """Offering freed room to the leases that wait or would start sooner, in the queue's order.
 
-A request that frees room only notes it, so that no request pays for a long queue. The queue's own
-transactions then test all entries of one kind of slot at once, and plan only for those that pass.
+A request that frees room only notes it. The scheduler offers it, or else the next request for the
+same time. All entries of one kind of slot are tested at once, and those that pass are planned.
 """
 
 from collections import defaultdict, namedtuple
@@ -13,8 +13,9 @@ import numpy as np
 from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from blazarlite.planner.freed_room import FreedRoom, Room, Windows, slots_of_kind
-from blazarlite.scheduling.waiting import IS_WISH, WISHES, try_now
-from blazarlite.store.models import FreedWindow, Lease, LeaseStatus, QueueEntry, Reservation
+from blazarlite.planner.goals import Cause
+from blazarlite.scheduling.waiting import IS_WISH, OVERLAPS, WISHES, is_held_back_in, try_to_grant
+from blazarlite.store.models import FreedWindow, Lease, LeaseStatus, QueueEntry
 from blazarlite.store.queue_order import Order
 from blazarlite.store.transaction import Writing
 
@@ -23,12 +24,11 @@ _TRY_WEIGHT, _TEST_WEIGHT, _COUNT_WEIGHT = 4, 0.05, 1
 _MOST_TESTED = 32
 """With more hosts or kinds than this, a request notes its room untested."""
 
-_OVERLAPS = (QueueEntry.start_at < bindparam("until")) & (QueueEntry.until > bindparam("start"))
-_KINDS = select(QueueEntry.kind).where(IS_WISH, _OVERLAPS).distinct().limit(_MOST_TESTED + 1)
+_KINDS = select(QueueEntry.kind).where(IS_WISH, OVERLAPS).distinct().limit(_MOST_TESTED + 1)
 _ANY_OVER_QUOTA = select(exists().where(QueueEntry.is_over_quota))
 _UNOFFERED = select(
     exists()
-    .where(IS_WISH, _OVERLAPS)
+    .where(IS_WISH, OVERLAPS)
     .where(FreedWindow.start_at < QueueEntry.until, FreedWindow.until > QueueEntry.start_at)
 )
 _NOTED = select(FreedWindow.host_id, FreedWindow.start_at, FreedWindow.until, FreedWindow.revision)
@@ -81,7 +81,7 @@ class Offering:
                 self._keep(entry._replace(is_due=False, tried_revision=self._moment))
                 if self._tx.is_rehearsal:
                     self._rehearsed.add(entry.reservation_id)
-                if try_now(self._tx, entry.reservation_id):
+                if try_to_grant(self._tx, entry.reservation_id):
                     self._granted = entry.reservation_id
                     self._weight += _TRY_WEIGHT
                 return self._weight
@@ -92,10 +92,11 @@ class Offering:
     def leave_the_rest(self, more_room: Room) -> None:
         """Keep for the next transaction whatever is left to offer."""
         tx = self._tx
-        if more_room:
+        # Missing slots count toward a quota too, and giving those up frees no room.
+        if more_room or any(c.cause == Cause.REQUEST and c.before.is_short for c in tx.changes):
             _wake_held_back(tx)
-            if self._room or _is_wanted(tx, more_room):
-                self._add((host, *window, tx.revision) for host, window in more_room.items())
+        if more_room and (self._room or _is_wanted(tx, more_room)):
+            self._add((host, *window, tx.revision) for host, window in more_room.items())
         rows = [
             {"host_id": host, "start_at": start, "until": until}
             | {"revision": min(self._freed_at[host], tx.revision)}
@@ -193,9 +194,7 @@ def _is_wanted(tx: Writing, room: Room) -> bool:
 def _wake_held_back(tx: Writing) -> None:
     """Have those tried again whom a quota held back, if their project may have given some up."""
     if tx.session.connection().scalar(_ANY_OVER_QUOTA):
-        projects = {change.before.project_id for change in tx.changes}
-        theirs = select(Reservation.id).join(Lease).where(Lease.project_id.in_(projects))
-        held_back = QueueEntry.is_over_quota & QueueEntry.reservation_id.in_(theirs)
+        held_back = is_held_back_in({change.before.project_id for change in tx.changes})
         # A host that changes or comes back can alter every project's share.
         is_for_all = tx.has_changed_hosts or tx.has_reopened_hosts
         chosen = QueueEntry.is_over_quota if is_for_all else held_back

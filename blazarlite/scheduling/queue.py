@@ -1,8 +1,8 @@
 """The queue of reservations that lack something: who is woken, and in which order they are served.
 
-An entry is served by healing its reservation with the room that there is. That moves nobody else,
-and so is quick enough to be done under the lock, a batch at a time. What room is left goes to
-the leases that wait or would start sooner (`offering.py`).
+An entry is served by healing its reservation, or undoing its cut, with the room that there is. That
+takes no search, and so is quick enough to be done under the lock, a batch at a time. What room is
+left goes to the leases that wait or would start sooner (`offering.py`).
 """
 
 import math
@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Text, bindparam, cast, delete, exists, func, insert, select
+from sqlalchemy import Text, cast, delete, exists, func, insert, select
 
 from blazarlite.config import seconds
 from blazarlite.model.booking import Booking
@@ -22,13 +22,13 @@ from blazarlite.planner.demand import constraints_of, demand_of
 from blazarlite.planner.gaps import longest_stay, pieces
 from blazarlite.planner.quotas.account import owed_charges
 from blazarlite.planner.usage import MAINTENANCE
-from blazarlite.scheduling import waiting as wishes
 from blazarlite.scheduling.apply import schedule_now
 from blazarlite.scheduling.offering import Offering, has_unoffered_room
 from blazarlite.scheduling.policy.cuts import helpful_window
 from blazarlite.scheduling.policy.healing import healing_goals
 from blazarlite.scheduling.reading import bookings_by_id, holders_of, site_of
 from blazarlite.scheduling.reprieves import undo_cuts
+from blazarlite.scheduling.waiting import IS_WISH, OVERLAPS, entry_of
 from blazarlite.store.models import (
     Allocation,
     FreedWindow,
@@ -50,15 +50,14 @@ _MOST_TESTED_HOSTS = 32
 """With room on more hosts than this, all entries of that time are woken untested."""
 
 _PLACE = (QueueEntry.rank, QueueEntry.lease_start, QueueEntry.reservation_id)
-_DUE = select(*_PLACE).where(QueueEntry.is_due, ~wishes.IS_WISH).order_by(*_PLACE)
-_OVERLAPS = (QueueEntry.start_at < bindparam("until")) & (QueueEntry.until > bindparam("start"))
+_DUE = select(*_PLACE).where(QueueEntry.is_due, ~IS_WISH).order_by(*_PLACE)
 _SHORT = select(
     *_PLACE, QueueEntry.start_at, QueueEntry.until, cast(QueueEntry.load, SharedJson)
-).where(~wishes.IS_WISH, _OVERLAPS)
+).where(~IS_WISH, OVERLAPS)
 _NEXT_TURN = select(
     func.min(QueueEntry.until),
     exists().where(QueueEntry.is_due).correlate(None) | select(FreedWindow).exists(),
-    exists().where(~wishes.IS_WISH).correlate(None),
+    exists().where(~IS_WISH).correlate(None),
 )
 
 
@@ -82,7 +81,7 @@ def is_ahead_of(tx: Writing, start: int, until: int) -> bool:
     """Whether the queue has work to do that may take room in this window."""
     if not is_due(tx):
         return False
-    competing = select(exists().where(QueueEntry.is_due, _OVERLAPS))
+    competing = select(exists().where(QueueEntry.is_due, OVERLAPS))
     window = {"start": start, "until": until}
     return bool(
         _ended_on(tx)
@@ -92,11 +91,10 @@ def is_ahead_of(tx: Writing, start: int, until: int) -> bool:
 
 
 def serve(tx: Writing, backlog: bool = False, everyone: bool = False) -> bool:
-    """Serve up to a batch of those who are due, woken or could be helped.
+    """Serve one batch of the queue, and return whether all who lack slots were served.
 
-    If far more are waiting, only a transaction that has come for the `backlog` serves any, and only
-    that serves wishes. Those who are left over stay due. A rehearsal may serve `everyone`. Returns
-    whether all who lack slots were served.
+    Only a transaction that has come for the `backlog` begins on a long queue, or serves waiting and
+    `sooner` leases. Those who are left over stay due. A rehearsal may serve `everyone`.
     """
     if tx.queue_due_at is None and not tx.woken:
         tx.freed.clear()
@@ -182,20 +180,19 @@ def serve_now(tx: Writing, ids: Collection[int], with_spares: bool = True) -> li
     unfinished = [booking for booking in bookings if not (booking.is_over or booking.is_waiting)]
     plan = schedule_now(tx, healing_goals(site_of(tx), unfinished, with_spares))
     healed = [change.after for change in plan.changes.values()]
-    is_held_back = undo_cuts(tx, healed) if with_spares else {}
-    if is_held_back:
+    over_quota_by_cut_lease = undo_cuts(tx, healed) if with_spares else {}
+    if over_quota_by_cut_lease:
+        # Undoing a cut may have changed them.
         bookings, healed = bookings_by_id(tx, ids), bookings_by_id(tx, [b.id for b in healed])
     tx.woken.difference_update(ids)
     entries = {
-        booking.id: entry | {"is_over_quota": is_held_back.get(booking.lease_id, False)}
+        booking.id: entry | {"is_over_quota": over_quota_by_cut_lease.get(booking.lease_id, False)}
         for booking in healed
         if (entry := _entry(tx, booking))
     }
     tx.execute(delete(QueueEntry).where(among(QueueEntry.reservation_id, ids)))
     wishing = [
-        wishes.entry_of(
-            booking, (row.spec for row in tx.reservations[booking.id].lease.reservations)
-        )
+        entry_of(booking, (row.spec for row in tx.reservations[booking.id].lease.reservations))
         for booking in bookings
         if booking.has_wish and booking.id not in entries
     ]

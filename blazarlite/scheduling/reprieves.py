@@ -7,7 +7,7 @@ from blazarlite.model.booking import Booking
 from blazarlite.scheduling.apply import apply
 from blazarlite.scheduling.policy.cuts import plan_reprieve
 from blazarlite.scheduling.reading import bookings_of, mover_quota, snapshot_of
-from blazarlite.scheduling.waiting import quota_of, try_now
+from blazarlite.scheduling.waiting import quota_of, try_to_grant
 from blazarlite.store.transaction import Writing
 
 
@@ -27,5 +27,5 @@ def undo_cuts(tx: Writing, bookings: Iterable[Booking]) -> dict[int, bool]:
             apply(tx, plan)
         # While it is cut, its entry is not among the wishes.
         if lease.uncut_end_at and own[0].has_wish:
-            try_now(tx, own[0].id)
+            try_to_grant(tx, own[0].id)
     return is_held_back

@@ -22,6 +22,7 @@ from blazarlite.planner.demand import constraints_of, demand_of
 from blazarlite.planner.explanation import explain
 from blazarlite.planner.fleet import ABSENT, Fleet
 from blazarlite.planner.goals import Goal, Plan, Refusal, Wishes
+from blazarlite.planner.quotas.shares import SHARE
 from blazarlite.scheduling.hints import equalities
 from blazarlite.scheduling.reading import bookings_of
 from blazarlite.store.models import Lease
@@ -110,12 +111,14 @@ def _note(
 ) -> None:
     if len(context.refusals) >= MOST_BUFFERED or not (wish := _wish(goals, plan.based_on)):
         return
-    if refusal.error:
+    if refusal.limiting:
+        limiting, short = refusal.limiting, goals[0].keep
+    elif refusal.error:
         # Of a quota's limits, only a share would grow with more hosts.
         limit = refusal.error.details.get("quota")
-        if not (isinstance(limit, dict) and limit["limit"] == "share"):
+        if not (isinstance(limit, dict) and limit["limit"] == SHARE):
             return
-        limiting, short = "share", goals[0].keep
+        limiting, short = SHARE, goals[0].keep
     else:
         why = explain(fleet, refusal.usage, refusal.demands)
         limiting, short = why.limiting, refusal.goals[why.index].keep

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, select, update
 
 from blazarlite.model.booking import Booking
 from blazarlite.model.events import EventKind
@@ -37,6 +37,7 @@ _SEARCH_SECONDS = 0.02
 """For fitting several reservations of one lease together, under the ledger's lock."""
 
 IS_WISH = QueueEntry.rank == Rank.WISH
+OVERLAPS = (QueueEntry.start_at < bindparam("until")) & (QueueEntry.until > bindparam("start"))
 WISHES = (
     select(*PLACE, Lease.notice_minutes, QueueEntry.reservation_id, QueueEntry.is_due)
     .add_columns(QueueEntry.start_at, QueueEntry.lease_start, QueueEntry.until)
@@ -65,12 +66,16 @@ def entry_of(booking: Booking, specs: Iterable[Spec]) -> dict[str, Any]:
     }
 
 
+def is_held_back_in(project_ids: set[str]) -> ColumnElement[bool]:
+    """Match the entries of these projects for which there is room, but no quota."""
+    theirs = select(Reservation.id).join(Lease).where(Lease.project_id.in_(project_ids))
+    return QueueEntry.is_over_quota & QueueEntry.reservation_id.in_(theirs)
+
+
 def wake_held_back(tx: Writing, project_ids: set[str]) -> None:
     """Have these projects' leases tried again if a quota held them back, as after a transfer."""
     if tx.queue_due_at is not None:
-        theirs = select(Reservation.id).join(Lease).where(Lease.project_id.in_(project_ids))
-        held_back = QueueEntry.is_over_quota & QueueEntry.reservation_id.in_(theirs)
-        tx.execute(_UPDATE.where(held_back).values(is_due=True))
+        tx.execute(_UPDATE.where(is_held_back_in(project_ids)).values(is_due=True))
         tx.set_queue_due_at(min(tx.now, tx.queue_due_at))
 
 
@@ -83,7 +88,7 @@ def wake_all(tx: Writing) -> None:
         tx.set_queue_due_at(min(tx.now, tx.queue_due_at))
 
 
-def try_now(tx: Writing, reservation_id: int) -> bool:
+def try_to_grant(tx: Writing, reservation_id: int) -> bool:
     """Give an entry's lease the first start that fits with nobody moved. True if it got one."""
     [row] = rows_of(tx, [reservation_id])
     lease, plan = row.lease, None
@@ -93,6 +98,7 @@ def try_now(tx: Writing, reservation_id: int) -> bool:
         quota, start = quota_of(tx, lease, bookings), first.start
         if first.first_start < start:
             start = first_opening(tx.usage, quota, bookings, _budget()) or 0
+            # If it could start earlier without its quota, it is woken when quota is freed.
             if quota.usages and start != first.first_start:
                 free = first_opening(tx.usage, QuotaCheck(tx.fleet), bookings, _budget())
                 is_over_quota = (free or 0) != start
@@ -101,7 +107,7 @@ def try_now(tx: Writing, reservation_id: int) -> bool:
             plan = reconcile(snapshot_of(tx), Wishes([request]), _budget())
             is_over_quota |= any(refusal.error for refusal in plan.refusals.values())
     if plan and not plan.refusals:
-        give(tx, lease, plan)
+        grant_start(tx, lease, plan)
         first = plan.changes[first.uuid].after
         if not first.is_cut:
             tx.woken.discard(first.id)
@@ -126,7 +132,7 @@ def quota_of(tx: Writing, lease: Lease, bookings: Sequence[Booking]) -> QuotaChe
     return QuotaCheck(tx.fleet, usages, own, booked_sizes(bookings))
 
 
-def give(tx: Writing, lease: Lease, plan: Plan) -> None:
+def grant_start(tx: Writing, lease: Lease, plan: Plan) -> None:
     """Apply a plan that gives a lease room, or an earlier start, and tell its owner."""
     after = plan.changes[lease.reservations[0].uuid].after
     kind = EventKind.GRANTED if lease.status == LeaseStatus.WAITING else EventKind.SOONER

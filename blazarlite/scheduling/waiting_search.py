@@ -1,21 +1,20 @@
 """Searching, outside the lock, for leases to move or displace, so that a waiting one gets in."""
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from blazarlite.context import Context
 from blazarlite.planner.goals import Plan, Request, Wishes
 from blazarlite.planner.reconcile import reconcile
-from blazarlite.scheduling.healing import AFTER_UNPROVEN_SECONDS, may_make_room
+from blazarlite.scheduling.healing import SEARCHED_AT_ONCE, may_make_room, record_searches
 from blazarlite.scheduling.policy.waiting import start_goal
 from blazarlite.scheduling.reading import bookings_of, rows_of, snapshot_of
 from blazarlite.scheduling.schedule import Operation, schedule
-from blazarlite.scheduling.waiting import WISHES, give, quota_of
-from blazarlite.store.models import LedgerHead, QueueEntry, among
+from blazarlite.scheduling.waiting import WISHES, grant_start, quota_of
+from blazarlite.store.models import LedgerHead, QueueEntry
 from blazarlite.store.models.leases import IS_WAITING
 from blazarlite.store.queue_order import in_order
 from blazarlite.store.transaction import Reading, Writing
 
-_SEARCHED_AT_ONCE = 50
 _UNSEARCHED = WISHES.add_columns(QueueEntry.searched_revision).where(
     IS_WAITING,
     ~QueueEntry.is_due,
@@ -24,7 +23,10 @@ _UNSEARCHED = WISHES.add_columns(QueueEntry.searched_revision).where(
 
 
 def search_for_waiting(context: Context) -> None:
-    """Search for those who have not been since room was last freed, for one search's time."""
+    """Move or displace others for waiting leases that have had no search since room was freed.
+
+    It stops after half of a search's time limit.
+    """
     budget = context.budget()
     while True:
         with context.database.read() as tx:
@@ -41,7 +43,7 @@ def _next_to_search(tx: Reading) -> list[int]:
     due = _UNSEARCHED.where(QueueEntry.search_at <= tx.now, QueueEntry.lease_start > tx.now)
     rows = in_order(tx, tx.session.connection().execute(due).all())
     chosen = {
-        row.id for row in sorted(rows, key=lambda row: row.searched_revision)[:_SEARCHED_AT_ONCE]
+        row.id for row in sorted(rows, key=lambda row: row.searched_revision)[:SEARCHED_AT_ONCE]
     }
     return [row.reservation_id for row in rows if row.id in chosen]
 
@@ -80,12 +82,5 @@ class _Search(Operation[None]):
 
     def finish(self, tx: Writing, plan: Plan) -> None:
         if plan.changes and not plan.refusals:
-            give(tx, rows_of(tx, [self._last])[0].lease, plan)
-        for is_proven, values in (
-            (True, {"searched_revision": plan.based_on + 1}),
-            (False, {"search_at": tx.now + AFTER_UNPROVEN_SECONDS}),
-        ):
-            ids = [own_id for own_id, proven in self._refused.items() if proven == is_proven]
-            tx.execute(
-                update(QueueEntry).where(among(QueueEntry.reservation_id, ids)).values(values)
-            )
+            grant_start(tx, rows_of(tx, [self._last])[0].lease, plan)
+        record_searches(tx, plan, self._refused)

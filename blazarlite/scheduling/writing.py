@@ -135,7 +135,7 @@ def _one_by_one(context: Context) -> list[Change]:
         try:
             with write_transaction(context) as tx:
                 queue.serve_now(tx, [own_id])
-                waiting.try_now(tx, own_id)
+                waiting.try_to_grant(tx, own_id)
                 queue.postpone(tx, 0)
             changes += tx.changes
         except ServiceUnavailable:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import JSON, Connection, bindparam, null, update
 
-from blazarlite.model.rates import Prices
+from blazarlite.model.rates import WAS_FREE, Prices
 from blazarlite.model.spec import write_spec
 from blazarlite.store.models import Allocation, Base, Lease, Reservation, among
 
@@ -91,13 +91,14 @@ def insert_rows(
 
 def update_allocations(connection: Connection, rows: Sequence[AllocationRow]) -> None:
     """Store changed allocations. Those that are emptied or change alike share a statement."""
+    empty = [row for row in rows if not row.slots and row.prices != WAS_FREE]
     for is_free, statement in ((False, _EMPTY), (True, _EMPTY_AND_FREE)):
-        if emptied := [row.id for row in rows if not row.slots and is_free == (not row.prices)]:
+        if emptied := [row.id for row in empty if is_free == (not row.prices)]:
             connection.execute(
                 statement.where(among(Allocation.id, emptied)), {"revision": rows[0].revision}
             )
     alike = defaultdict(list)
-    for row in (row for row in rows if row.slots):
+    for row in (row for row in rows if row.slots or row.prices == WAS_FREE):
         alike[*row.size.items(), row[6:-1], str(row.prices)].append(row)
     singly = []
     for group in alike.values():

@@ -178,6 +178,12 @@ def test_a_displaced_lease_counts_for_all_that_it_asked(box, admin, member, stra
     assert demand(admin) == [("vision-lab", "gpu", None, 1, 32)]
 
 
+def test_growth_beyond_a_hosts_size_counts(box, admin, stranger, blocker):
+    run_to(box, "10:00")
+    no_room(try_amend(stranger, blocker, resources={"gpu": 12}))
+    assert demand(admin) == [("speech-lab", "gpu", None, 1, 8)]
+
+
 def test_a_change_counts_for_what_it_would_add(box, admin, member, stranger, blocker):
     lease = book(member, "now", "10:00", gpus(4))
     later = book(member, "13:00", "14:00", gpus(1))

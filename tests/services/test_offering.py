@@ -27,8 +27,10 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def tries(monkeypatch):
     """The entries that the queue has planned for."""
-    tried, try_now = [], offering.try_now
-    monkeypatch.setattr(offering, "try_now", lambda tx, own: tried.append(own) or try_now(tx, own))
+    tried, try_to_grant = [], offering.try_to_grant
+    monkeypatch.setattr(
+        offering, "try_to_grant", lambda tx, own: tried.append(own) or try_to_grant(tx, own)
+    )
     return tried
 
 

@@ -181,6 +181,40 @@ def test_being_rearranged_never_raises_the_cost(admin, member, stranger, hosts, 
     assert update(member, lease, end_date="13:00")["cost"] == 4 + 8
 
 
+@pytest.mark.parametrize("reservation", [gpus(2), whole()])
+def test_a_project_pays_for_the_moves_that_its_own_requests_cause(
+    admin, member, hosts, reservation
+):
+    lease = book(member, "10:00", "12:00", reservation)
+    set_budget(admin, 19)
+    assert try_book(member, "10:00", "12:00", whole(**on("cheap"))).status_code == 409
+    set_budget(admin, 20)
+    book(member, "10:00", "12:00", whole(**on("cheap")))
+    assert (held(member, lease), cost(member, lease), spent(member)) == ({"dear": 1}, 16, 20)
+
+
+def test_within_a_budget_a_projects_own_lease_is_moved_to_a_cheap_host(admin, member, hosts):
+    lease = book(member, "10:00", "12:00", gpus(2))
+    add_gpus(admin, "other", "L40S")
+    amend(member, lease, **LIKES_H100)
+    set_budget(admin, 8)
+    book(member, "10:00", "12:00", whole(**on("cheap")))
+    assert (held(member, lease), spent(member)) == ({"other": 1}, 8)
+
+
+@pytest.mark.parametrize("rates_before", [{}, {"H100": 4}])
+def test_a_free_lease_stays_free_when_it_is_displaced(box, admin, member, stranger, rates_before):
+    add_gpus(admin, "cheap", "L40S")
+    set_rates(admin, **rates_before)
+    lease = book(member, "10:00", "12:00", gpus(2), preemptible=True)
+    other = book(stranger, "10:00", "12:00", gpus(2))
+    set_rates(admin, L40S=1)
+    box.restart()
+    delete(stranger, other)
+    box.tick()
+    assert (held(member, lease), cost(member, lease)) == ({"cheap": 1}, 0)
+
+
 def test_an_admins_move_and_maintenance_never_raise_the_cost(box, admin, member, hosts):
     lease = book(member, "10:00", "14:00", gpus())
     run_to(box, "10:00", "11:00")

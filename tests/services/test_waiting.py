@@ -120,6 +120,7 @@ def test_pending_leases_are_moved_to_let_a_waiting_one_in(box, admin, member, st
 def test_a_change_makes_a_waiting_lease_the_newest(box, member, stranger, blocker):
     first, second = (wait(member, "10:00", "11:00", instance(vcpus=8)) for _ in range(2))
     assert update(member, first, name="other")["queue_position"] == 1
+    assert update(member, first, before_end_date="10:30")["queue_position"] == 1
     assert amend(member, first, vcpus=7)["queue_position"] == 2
     no_room(
         try_update(member, first, reservations=[{"id": first["reservations"][0]["id"], "vcpus": 9}])
@@ -153,6 +154,20 @@ def test_quota_that_is_given_back_elsewhere_lets_a_lease_in(box, admin, member, 
     box.tick()
     assert status(member, waiting) == "WAITING"
     delete(member, later)
+    box.tick()
+    assert status(member, waiting) == "PENDING"
+
+
+def test_giving_up_missing_slots_lets_a_lease_in(box, admin, member, stranger, blocker):
+    set_quota(admin, concurrent={"hosts": 1})
+    waiting = wait(member, "10:00", "11:00", whole(**on("h1")))
+    lost = add_host(admin, "lost")
+    short = book(member, "10:00", "11:00", whole(**on("lost")))
+    fail(admin, lost)
+    delete(stranger, blocker)
+    box.tick()
+    assert status(member, waiting) == "WAITING"
+    delete(member, short)
     box.tick()
     assert status(member, waiting) == "PENDING"
 

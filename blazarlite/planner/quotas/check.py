@@ -10,7 +10,7 @@ from blazarlite.model.booking import Booking
 from blazarlite.model.holding import Slots
 from blazarlite.model.limits import MAX_LEASE_HOSTS, MAX_NUMBER
 from blazarlite.model.quota_limits import HOSTS_TOUCHED, Limits
-from blazarlite.model.rates import CREDITS
+from blazarlite.model.rates import CREDITS, price_at
 from blazarlite.planner.arrays import Mask
 from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
@@ -84,7 +84,7 @@ class QuotaCheck:
             return None
         return self.over_amounts(self.charges_of(demands, placed))
 
-    def over_for_good(self, demands: Sequence[Demand]) -> QuotaExceeded | None:
+    def over_even_when_idle(self, demands: Sequence[Demand]) -> QuotaExceeded | None:
         """Judge share and hosts touched as if nothing were booked, and every host in service."""
         fleet, usages = self.fleet.at_its_best, []
         for usage in self.usages:
@@ -198,7 +198,7 @@ class QuotaCheck:
         spare, demand = check.allowance(mover.moment, mover.end), replace(demand, held=mover.slots)
         if demand.whole:
             costs, ceiling = [spare.cost([demand], [{host: 1}]) for host in mover.slots], {}
-            # Being moved never raises a price.
+            # Only the project's own requests raise a price, which `at_no_more_cost` deals with.
             for name in spare.amounts.keys() - {CREDITS}:
                 had = [cost.get(name, 0) for cost in costs]
                 ceiling[name] = min(had) if is_strict else max(had) + spare.amounts[name]
@@ -216,6 +216,15 @@ class QuotaCheck:
             hosts = leeway.open_hosts(leeway.left * (not is_strict)) | self.fleet.mask(mover.slots)
             [demand] = only_on([demand], hosts)
         return demand
+
+    def at_no_more_cost(self, demand: Demand, mover: Booking) -> Demand:
+        """Keep a reservation that may be moved off hosts that are dearer than any slot of its."""
+        if not self.limits_credits:
+            return demand
+        booked = min(price_at(span.prices, span.start) for span in mover.live)
+        dearer = set(np.flatnonzero(demand.prices_on(self.fleet) > booked).tolist())
+        hosts = frozenset(demand.excluded.get(STAGE, ())) | (dearer - mover.slots.keys())
+        return replace(demand, excluded={**demand.excluded, STAGE: hosts})
 
     def _in_force(self, amounts: dict[str, int]) -> Amounts:
         """Leave out a budget of credits while no host has a price."""

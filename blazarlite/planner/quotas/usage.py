@@ -82,7 +82,9 @@ class QuotaUsage:
             return booked
         return total([(1, booked), (1, self.account.earlier[start].get(self.user_id, {}))])
 
-    def share_of(self, charges: Iterable[tuple[tuple[str, str], Sequence[Charge]]]) -> list[Charge]:
+    def own_charges(
+        self, charges: Iterable[tuple[tuple[str, str], Sequence[Charge]]]
+    ) -> list[Charge]:
         """Pick, from charges by project and user, those that count against this quota."""
         return [
             charge

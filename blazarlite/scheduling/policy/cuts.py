@@ -68,7 +68,7 @@ class _Reprieve:
         snapshot = self._snapshot
         end = latest_stay(snapshot.fleet, self._others, self._longer, self._cut)
         if end < self._uncut and snapshot.may_rearrange:
-            if not any(booking.has_begun or booking.is_pinned for booking in self._bookings):
+            if all(booking.is_movable for booking in self._bookings):
                 yield self._plan(list(map(self._elsewhere, self._bookings)))
             yield from self._with_others_moved(max(end, self._cut))
         if end > self._cut:
@@ -85,7 +85,7 @@ class _Reprieve:
         movers = [
             booking
             for booking in snapshot.ledger.bookings(list(owners)[:_MOST_MOVED])
-            if not (booking.has_begun or booking.is_pinned or booking.is_short)
+            if booking.is_movable and not booking.is_short
         ]
         for _ in range(_ROUNDS):
             rest = self._others.without(span.id for mover in movers for span in mover.live)

@@ -109,7 +109,7 @@ def _slots_after(site: Site, booking: Booking, kept: Slots, idle: Slots) -> Slot
     spec, count = booking.spec, booking.counts[0]
     unreplaced = sum(booking.kept.values()) - _replacements(booking, booking.kept).total()
     before_loss = count + max(0, unreplaced)
-    most = max(count, booking.wanted, min(before_loss, spec.maximum + spec.standby))
+    most = max(count, booking.wanted, min(before_loss, spec.most_slots))
     demand = replace(demand_of(spec, booking.moment, booking.end), held=kept)
     rules = constraints_of(demand, site.fleet)
     matching = {host: n for host, n in kept.items() if rules.matching[host] or booking.relabelled}

@@ -12,7 +12,7 @@ from blazarlite.model.booking import Booking
 from blazarlite.model.devices import Devices, Faults, Held, named, working
 from blazarlite.model.holding import Kind, Slots, Span
 from blazarlite.model.requests import Release
-from blazarlite.model.spec import Spec, counts_are_lowered, size_is_raised
+from blazarlite.model.spec import Spec, counts_are_lowered, size_is_lowered
 from blazarlite.model.wording import some
 from blazarlite.scheduling.policy import Site
 
@@ -39,7 +39,7 @@ def resized(site: Site, booking: Booking, spec: Spec, release: Release, work: Wo
         return booking
     if booking.is_over:
         raise InvalidStatus(f"{where}: the lease has ended; extend it before you resize it.")
-    if site.in_cloud and size_is_raised(spec, old):
+    if site.in_cloud and size_is_lowered(old, spec):
         raise InvalidStatus(
             f"{where}: a running lease's slots cannot shrink in a cloud, where servers and pods"
             " keep the size that they started with. Lower its amount instead."
@@ -56,7 +56,7 @@ def resized(site: Site, booking: Booking, spec: Spec, release: Release, work: Wo
     rest = _cut(booking, leaving, is_sized_anew, to_close=set(emptied))
     devices = choice.devices(staying) if leaving or is_sized_anew else booking.devices
     return replace(
-        _without_later_excess(rest, spec.maximum + spec.standby),
+        _without_later_excess(rest, spec.most_slots),
         spec=spec,
         devices=devices,
         lacking=_still_lacking(site, booking, spec, staying, devices),
@@ -75,9 +75,9 @@ class _Choice:
         self._site, self._booking, self._spec = site, booking, spec
         self._release, self._work = release, work
         self._where = f"reservations[{booking.position}]"
-        self._count, required = booking.counts[0], spec.minimum + spec.standby
+        self._count, required = booking.counts[0], spec.fewest_slots
         less_standby = self._count - max(0, booking.spec.standby - spec.standby)
-        self._excess = self._count - min(spec.maximum + spec.standby, max(required, less_standby))
+        self._excess = self._count - min(spec.most_slots, max(required, less_standby))
         self._leaving, self._left = Counter[int](), self._excess
         self._idle_hosts = set(work.idle_hosts)
 

@@ -5,7 +5,13 @@ from dataclasses import replace
 from blazarlite.errors import InvalidStatus
 from blazarlite.model.booking import Booking
 from blazarlite.model.holding import Kind
-from blazarlite.model.spec import Spec, counts_are_lowered, same_kind_of_slots, size_is_raised
+from blazarlite.model.spec import (
+    Spec,
+    counts_are_lowered,
+    counts_are_raised,
+    same_kind_of_slots,
+    size_is_raised,
+)
 from blazarlite.planner.goals import Goal
 
 
@@ -15,7 +21,7 @@ def new_goal(booking: Booking, may_rearrange: bool = True) -> Goal:
         booking,
         booking,
         required=booking.required,
-        wanted=booking.spec.maximum + booking.spec.standby,
+        wanted=booking.spec.most_slots,
         may_relocate=True,
         may_fill=False,
         may_rearrange=may_rearrange,
@@ -43,9 +49,7 @@ def asks_no_more(booking: Booking, spec: Spec, start: int, end: int) -> bool:
     Becoming guaranteed asks for more.
     """
     is_inside = booking.start <= start and end <= booking.end
-    is_raised = (
-        counts_are_lowered(spec, booking.spec) or spec.preemptible < booking.spec.preemptible
-    )
+    is_raised = counts_are_raised(booking.spec, spec) or spec.preemptible < booking.spec.preemptible
     is_alike = _differ_at_most_in_size if booking.has_begun else same_kind_of_slots
     is_no_larger = is_alike(booking.spec, spec) and not size_is_raised(booking.spec, spec)
     return is_inside and is_no_larger and not is_raised
@@ -81,7 +85,7 @@ def update_goal(
     if not is_same_kind or spec.maximum < old.maximum:
         keep = replace(keep, had=0, home={})
     required, count = keep.required, min(rest.counts) if rest.live else 0
-    most, extends_from = spec.maximum + spec.standby, booking.end if end > booking.end else None
+    most, extends_from = spec.most_slots, booking.end if end > booking.end else None
     goal = Goal(booking, keep, may_rearrange=True, may_displace=True, extends_from=extends_from)
 
     if booking.has_begun or (can_stay and not booking.is_plain):
@@ -106,7 +110,7 @@ def update_goal(
 
 
 def uncut_end_after(booking: Booking, spec: Spec, start: int, end: int) -> int:
-    """A cut is no longer undone once the owner has chosen other dates, or a guarantee."""
+    """Return the end that undoing a cut would restore, or 0 if this update makes the cut final."""
     has_same_dates = (start, end) == (booking.start, booking.end)
     return booking.uncut_end if has_same_dates and (spec.preemptible or spec.if_needed) else 0
 
@@ -119,7 +123,7 @@ def _require_allowed(booking: Booking, spec: Spec, can_stay: bool) -> None:
         raise InvalidStatus(
             f"{where}: an active lease keeps its filters, placement rules and role."
         )
-    if booking.has_move_target and (not can_stay or counts_are_lowered(spec, booking.spec)):
+    if booking.has_move_target and (not can_stay or counts_are_raised(booking.spec, spec)):
         raise InvalidStatus(
             f"{where}: is being moved; until an admin confirms"
             " or reverts that, it keeps its size, count and rules, and starts no earlier."

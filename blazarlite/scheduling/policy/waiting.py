@@ -24,7 +24,7 @@ def start_goal(booking: Booking, start: int, may_rearrange: bool = False) -> Goa
         booking,
         replace(keep, had=0, home={}, uncut_end=uncut_end),
         required=_least(booking),
-        wanted=booking.spec.maximum + booking.spec.standby,
+        wanted=booking.spec.most_slots,
         may_relocate=True,
         may_fill=False,
         may_rearrange=may_rearrange,
@@ -57,13 +57,15 @@ def first_opening(
     return Openings(others, quota.without_own(), demands, latest, budget).first()
 
 
-def refusal_for_good(quota: QuotaCheck, goals: Sequence[Goal], budget: Budget) -> Refusal | None:
-    """The refusal, if even with every host idle and in service it would not fit, or its share."""
+def refusal_if_never_fits(
+    quota: QuotaCheck, goals: Sequence[Goal], budget: Budget
+) -> Refusal | None:
+    """Refuse a lease that an idle fleet, or its project's whole share, would be too small for."""
     kept = [goal.keep for goal in goals]
     demands = [_demand(booking, booking.start, booking.end - booking.start) for booking in kept]
     if obstacle(quota.fleet.at_its_best, Usage(), demands, budget) is NoSolution.IMPOSSIBLE:
         return Refusal(None, demands, Usage(), proven=True, goals=goals)
-    over_quota = quota.over_for_good(demands)
+    over_quota = quota.over_even_when_idle(demands)
     return Refusal(over_quota) if over_quota else None
 
 

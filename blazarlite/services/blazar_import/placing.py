@@ -51,7 +51,7 @@ def place_all(tx: Writing, batch: Sequence[Carried]) -> dict[Reservation, Slots]
 
 def _goal(booking: Booking, place: Place) -> Goal:
     """Want the slots that it has in Blazar, and no others yet."""
-    most = booking.spec.maximum + booking.spec.standby
+    most = booking.spec.most_slots
     return Goal(
         booking, booking, wanted=most, may_fill=False, home=place.slots, is_adopting=place.is_bound
     )

@@ -146,7 +146,7 @@ def _set_health(
 
 
 def _has_gained(change: Change) -> bool:
-    before, after, cause, _ = change
+    before, after, cause, *_ = change
     has_more = min(after.counts) > min(before.counts) or diff(before.slots, after.slots).added
     return cause not in (Cause.REARRANGING, Cause.DISPLACING) and bool(
         has_more or diff(before.slots_ahead, after.slots_ahead).added
@@ -154,7 +154,7 @@ def _has_gained(change: Change) -> bool:
 
 
 def _outcome(tx: Writing, change: Change, holders: Collection[int]) -> Outcome | None:
-    before, after, cause, _ = change
+    before, after, cause, *_ = change
     if (outcome := lease_outcome(change)) or cause == Cause.DISPLACING:
         return outcome
     if cause == Cause.REARRANGING:

@@ -18,10 +18,6 @@ class Dates(NamedTuple):
     end: int
     before_end_lead: int
 
-    @staticmethod
-    def of(lease: Lease) -> "Dates":
-        return Dates(lease.start_at, lease.end_at, lease.before_end_lead)
-
 
 def start_range(search: WindowSearch, now: int) -> tuple[int, int]:
     """Find the first and the last start that `not_before` and `not_after` allow."""

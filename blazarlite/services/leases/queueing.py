@@ -8,7 +8,7 @@ from blazarlite.model.requests import NewLease, Sooner
 from blazarlite.model.spec import Spec
 from blazarlite.planner.goals import Goal
 from blazarlite.planner.quotas.check import QuotaCheck
-from blazarlite.scheduling.policy.waiting import refusal_for_good
+from blazarlite.scheduling.policy.waiting import refusal_if_never_fits
 from blazarlite.scheduling.refusals import error_for
 from blazarlite.store.models import Lease
 from blazarlite.store.transaction import Writing
@@ -58,7 +58,7 @@ def require_possible(
     context: Context, tx: Writing, quota: QuotaCheck, goals: Sequence[Goal]
 ) -> None:
     """Refuse to let a lease wait for more than the fleet, or its project's share, has at all."""
-    if refusal := refusal_for_good(quota, goals, context.budget(_PROOF_SECONDS)):
+    if refusal := refusal_if_never_fits(quota, goals, context.budget(_PROOF_SECONDS)):
         raise error_for(context, tx, refusal)
 
 
@@ -68,12 +68,8 @@ def join_queue(tx: Writing, lease: Lease) -> None:
         tx.woken.add(lease.reservations[0].id)
 
 
-def is_ahead(lease: Lease, now: int) -> bool:
-    return not (lease.has_begun(now) or lease.is_over(now))
-
-
 def _require_ahead(lease: Lease, now: int) -> None:
-    if lease.id and not is_ahead(lease, now):
+    if lease.id and not lease.is_unstarted(now):
         raise InvalidStatus("sooner: the lease has started, or is over.")
 
 

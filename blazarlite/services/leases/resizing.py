@@ -20,7 +20,7 @@ from blazarlite.model.caller import Caller
 from blazarlite.model.devices import named
 from blazarlite.model.holding import diff
 from blazarlite.model.requests import LeaseChange, Release, ReservationRequest
-from blazarlite.model.spec import Spec, counts_are_lowered, size_is_raised
+from blazarlite.model.spec import Spec, counts_are_lowered, size_is_lowered
 from blazarlite.planner.goals import Plan
 from blazarlite.scheduling.policy.resizing import Work, resized
 from blazarlite.scheduling.reading import site_of
@@ -96,7 +96,7 @@ def require_sensible_releases(
         if release.hosts and not is_fewer:
             counts = "min or max" if old.whole else "amount"
             raise InvalidInput(f"{where}.hosts: goes only with a lower {counts}")
-        if release.devices and not (is_fewer or size_is_raised(new, old)):
+        if release.devices and not (is_fewer or size_is_lowered(old, new)):
             raise InvalidInput(f"{where}.devices: goes only with lower resources or a lower amount")
 
 
@@ -115,7 +115,8 @@ def resized_bookings(
     )
     if not (is_resized and lease.has_begun(tx.now)):
         return [booking for booking, *_ in changed]
-    if changed[0][3] <= tx.now < lease.end_at:
+    *_, end = changed[0]
+    if end <= tx.now < lease.end_at:
         raise InvalidInput("reservations: a lease that is ended now cannot be resized as well")
     lulls, changes, rests = _lulls(context, tx, lease), _by_uuid(request), []
     for booking, spec, *_ in changed:

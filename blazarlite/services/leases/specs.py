@@ -60,7 +60,7 @@ def changed_spec(
     }
     rules = {name: key for name in RULES if (key := wanted.rules.get(name, old.rules.get(name)))}
     spec = replace(counted, **options, rules=rules)
-    if problem := contradiction(rules, spec.affinity, spec.minimum + spec.standby):
+    if problem := contradiction(rules, spec.affinity, spec.fewest_slots):
         raise InvalidInput(f"{where}.{problem}")
     is_sized_anew = spec.resource_type == INSTANCE and spec.size != old.size
     if is_sized_anew and (problem := context.size_problem(spec.size)):

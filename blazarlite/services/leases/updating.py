@@ -36,7 +36,6 @@ from blazarlite.services.leases.preconditions import require_match
 from blazarlite.services.leases.preemptible import as_asked, require_may_give_up
 from blazarlite.services.leases.queries import find_lease_to_change
 from blazarlite.services.leases.queueing import (
-    is_ahead,
     join_queue,
     require_movable,
     require_possible,
@@ -192,13 +191,16 @@ class _Update(Operation[View]):
             # A member may not take an admin's exemption from the quota to other times.
             lease.by_admin &= self._caller.is_admin or not lease.sooner
             join_queue(tx, lease)
-        if lease.sooner and is_ahead(lease, tx.now):
+        if lease.sooner and lease.is_unstarted(tx.now):
             require_movable(row.spec for row in lease.reservations)
-        if plan.changes or lease.sooner > was_sooner:
+        has_joined = lease.sooner > was_sooner
+        if plan.changes or has_joined:
+            lease.by_admin &= self._caller.is_admin
+        own = (change for change in plan.changes.values() if change.before.lease_id == lease.id)
+        if has_joined or any(_size_and_dates(c.before) != _size_and_dates(c.after) for c in own):
             lease.queued_revision = tx.revision
             # Checking the ETag has counted its old place.
             tx.queue_positions.clear()
-            lease.by_admin &= self._caller.is_admin
 
     def _require_changeable(self, tx: Writing) -> None:
         if not self._lease.can_go_on(tx.now):
@@ -213,6 +215,11 @@ class _Update(Operation[View]):
         apply(tx, plan)
         if was_over:
             _revive(tx, lease)
+
+
+def _size_and_dates(booking: Booking) -> tuple[object, ...]:
+    spec = booking.spec
+    return spec.size, spec.fewest_slots, spec.most_slots, booking.start, booking.end
 
 
 def _quota_for(tx: Writing, lease: Lease, dates: Dates, bookings: Sequence[Booking]) -> QuotaCheck:

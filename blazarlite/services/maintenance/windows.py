@@ -146,7 +146,7 @@ class _Close(Operation[View]):
         return _creation_reply(tx, window, self._affected)
 
     def _outcome(self, plan: Plan, change: Change) -> Outcome:
-        before, after, cause, _ = change
+        before, after, cause, *_ = change
         is_moved = after.uuid in plan.relocated
         if change.is_displaced:
             return Outcome.PREEMPTED
@@ -174,7 +174,7 @@ def _plan_id(affected: list[View]) -> str:
 
 
 def _after_call_off(tx: Writing, change: Change, hosts: Collection[int]) -> Outcome | None:
-    before, after, cause, _ = change
+    before, after, cause, *_ = change
     has_changed = (before.slots_ahead, before.counts) != (after.slots_ahead, after.counts)
     if (outcome := lease_outcome(change)) or cause == Cause.DISPLACING:
         return outcome

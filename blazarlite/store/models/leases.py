@@ -170,6 +170,9 @@ class Lease(Base):
         last = self.start_at if self.status == LeaseStatus.WAITING else self.end_at
         return last <= now or self.deleted_at is not None or self.status in FINAL_STATUSES
 
+    def is_unstarted(self, now: int) -> bool:
+        return not (self.has_begun(now) or self.is_over(now))
+
     def is_warned_as_idle(self, now: int) -> bool:
         return self.idle_ends_at is not None and not self.is_over(now)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from blazarlite.agent import system
 
 SYS = Path("/sys")
-_SAMPLE_BOARD = "03000200-0400-0500-0006-000700080009"
+_SAMPLE_BOARDS = ("03000200-0400-0500-0006-000700080009", "00020003-0004-0005-0006-000700080009")
 _BOARD, _CARD, _VIRTUAL_CARD = "board", "card", "virtual-card"
 
 
@@ -16,7 +16,7 @@ def marks() -> list[str]:
     found = []
     board = _read(SYS / "class/dmi/id/product_uuid").lower()
     # Many makers leave a placeholder, which all their boards then share.
-    if len(set(board)) > 4 and board != _SAMPLE_BOARD:
+    if len(set(board)) > 4 and board not in _SAMPLE_BOARDS:
         found.append(f"{_BOARD} {board}")
     for card in sorted(SYS.glob("class/net/*/device")):
         address = _read(card.parent / "address")

@@ -46,7 +46,7 @@ def boot_on(tmp_path, monkeypatch):
         ([BOARD, "52:54:00:00:00:01"], [OTHER_BOARD, "52:54:00:00:00:01"], False),
         ([BOARD, "52:54:00:00:00:01"], [OTHER_BOARD, "52:54:00:00:00:02"], True),
         ([BOARD, CARD], [OTHER_BOARD], True),
-        ([hardware._SAMPLE_BOARD, CARD], [hardware._SAMPLE_BOARD, OTHER_CARD], True),
+        *(([board, CARD], [board, OTHER_CARD], True) for board in hardware._SAMPLE_BOARDS),
         (["ffff-ffff", CARD], ["ffff-ffff", OTHER_CARD], True),
     ],
 )

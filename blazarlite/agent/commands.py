@@ -54,7 +54,8 @@ def uninstall() -> int:
     untold = installing.uninstall()
     print("The agent is removed. Accounts, files and running work stay.")
     if untold:
-        print(f"The server was not told, so remove the host's agent there. {plain(untold)}")
+        print(f"The server was not told. {plain(untold)}")
+        print("If this machine is a host there, run `blazarlite host detach` for it.")
     return 0
 
 

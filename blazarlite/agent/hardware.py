@@ -30,8 +30,8 @@ def marks() -> list[str]:
 def is_other_machine(known: Collection[str]) -> bool:
     """Say whether this surely is not the machine that had the `known` marks.
 
-    One shared mark is enough to be the same, so a new card or board changes nothing. An address
-    that software chose proves no difference, as each boot may choose another.
+    One shared mark is enough to be the same, but a new board that carries all the network ports
+    leaves none. An address that software chose proves no difference, as each boot may change it.
     """
     present = marks()
     can_tell = _kinds(known) & _kinds(present) & {_BOARD, _CARD}

@@ -184,11 +184,12 @@ def _first_report(observes: bool) -> Json:
 
 
 def _leave(settings: Settings) -> str | None:
-    """Give up the credential, unless it is another machine's. Return why that has failed."""
+    """Give up the credential, unless it is another machine's. Return why the server was not told."""
+    if settings.is_copied:
+        return f"This disk was copied from {settings.name} or moved to other hardware."
     try:
-        if not settings.is_copied:
-            with suppress(Unauthorized):
-                settings.client().send("DELETE", "/agent")
+        with suppress(Unauthorized):
+            settings.client().send("DELETE", "/agent")
     except ClientError as error:
         return str(error)
     return None

@@ -78,7 +78,7 @@ def test_a_clone_neither_calls_nor_leaves_for_its_original_but_joins_by_itself(
         boot_on(OTHER_BOARD, OTHER_CARD)
         with pytest.raises(ClientError, match="copied from n1"):
             polling.Poller(original).sync(report_of("n2"), ())
-        assert installing._leave(original) is None
+        assert "copied from n1" in installing._leave(original)
         clone = join_as("n2", original)
         polling.Poller(clone).sync(report_of("n2"), ())
 

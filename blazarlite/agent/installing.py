@@ -145,7 +145,8 @@ def check_address(url: str) -> None:
 
 def _join(token: JoinToken, observes: bool, before: Settings | None) -> Settings:
     status = system.read_json(STATUS_FILE) or {}
-    if before and before.is_copied:
+    is_copied = before and before.is_copied
+    if is_copied:
         before = None
     member = None if status.get("is_revoked") else before
     system.STATE_DIR.mkdir(0o700, exist_ok=True)
@@ -161,8 +162,12 @@ def _join(token: JoinToken, observes: bool, before: Settings | None) -> Settings
         if member and member.url == token.url:
             return settings
         raise
-    if not (sshd.is_configured() or (state.load_state() or State()).grants):
-        state.save_state(State() if observes else _inherited(joined))
+    if is_copied or not (sshd.is_configured() or (state.load_state() or State()).grants):
+        first = State() if observes else _inherited(joined)
+        if is_copied:
+            # It would write the other machine's grants back.
+            system.run("systemctl", "stop", UNIT, check=False)
+        state.save_state(first)
     return replace(settings, name=joined["host"]["name"])
 
 

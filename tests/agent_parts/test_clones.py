@@ -5,10 +5,11 @@ import socket
 
 import pytest
 
-from blazarlite.agent import hardware, installing, polling, state, system
+from blazarlite.agent import hardware, installing, polling, sshd, state, system
 from blazarlite.client import ClientError
 from blazarlite.client.joining import JoinToken
 from blazarlite.testing import listening
+from tests.agent_parts.records import grant
 from tests.agents import enroll, report_of
 from tests.support import ok
 
@@ -64,6 +65,10 @@ def test_a_clone_neither_calls_nor_leaves_for_its_original_but_joins_by_itself(
     monkeypatch.setattr(state, "STATE_FILE", tmp_path / "state.json")
     monkeypatch.setattr(installing, "STATUS_FILE", tmp_path / "status.json")
     monkeypatch.setattr(installing, "_first_report", lambda _: report_of("any", gpus=0))
+    monkeypatch.setattr(sshd, "is_configured", lambda: True)
+    ran, record = [], state.State((grant(),))
+    monkeypatch.setattr(system, "run", lambda *words, check: ran.append(words))
+    state.save_state(record)
 
     def join_as(name, before):
         monkeypatch.setattr(socket, "gethostname", lambda: name)
@@ -74,12 +79,14 @@ def test_a_clone_neither_calls_nor_leaves_for_its_original_but_joins_by_itself(
         boot_on(BOARD, CARD)
         original = join_as("n1", None)
         assert join_as("renamed", original) == original
+        assert (state.load_state(), ran) == (record, [])
 
         boot_on(OTHER_BOARD, OTHER_CARD)
         with pytest.raises(ClientError, match="copied from n1"):
             polling.Poller(original).sync(report_of("n2"), ())
         assert "copied from n1" in installing._leave(original)
         clone = join_as("n2", original)
+        assert (state.load_state().grants, ran) == ((), [("systemctl", "stop", installing.UNIT)])
         polling.Poller(clone).sync(report_of("n2"), ())
 
     hosts = ok(admin.get("/v1/os-hosts"))["hosts"]

@@ -20,15 +20,16 @@ from blazarlite.agent import (
     hardware,
     nvml,
     plan,
+    processes,
     slices,
     sshd,
     state,
     survey,
     system,
 )
-from blazarlite.agent.orders import read_order
+from blazarlite.agent.orders import Order, read_order
 from blazarlite.agent.polling import STATUS_FILE
-from blazarlite.agent.state import Grant, Settings, State
+from blazarlite.agent.state import Account, Grant, Settings, State
 from blazarlite.agent.system import AgentError
 from blazarlite.client import ClientError, Json, Unauthorized
 from blazarlite.client.joining import JoinToken
@@ -172,9 +173,34 @@ def _join(token: JoinToken, observes: bool, before: Settings | None) -> Settings
 
 
 def _inherited(joined: Json) -> State:
-    """Take over the grants that an earlier agent opened, or their work would be a stranger's."""
-    grants = tuple(Grant(order, opened=order.gpus) for order in map(read_order, joined["open"]))
-    return State(grants, plan.clock_offset(0, joined["now"], time.time()))
+    """Take over an earlier agent's grants, or their work would be a stranger's.
+
+    Their idle GPUs, and those that others hold, are opened as usual once they are free.
+    """
+    offset = plan.clock_offset(0, joined["now"], time.time())
+    # The server's time is cut to whole seconds.
+    booted_at = joined["now"] + 1 - time.clock_gettime(time.CLOCK_BOOTTIME)
+    holders = _gpu_holders() if joined["open"] else []
+    grants = []
+    for fields in joined["open"]:
+        order, began = read_order(fields), fields["starts_at"] - booted_at
+        opened = plan.inherited_gpus(order, _accounts_of(order), holders, began)
+        grants.append(Grant(order, opened=opened))
+    return State(tuple(grants), offset)
+
+
+def _gpu_holders() -> list[plan.Process]:
+    gpus = nvml.Watcher().read_once().gpus or ()
+    return processes.scan({gpu.uuid: devices.node(gpu.minor) for gpu in gpus})
+
+
+def _accounts_of(order: Order) -> list[Account]:
+    found = []
+    for user in order.users:
+        # The running agent reports an account that cannot be used.
+        with suppress(AgentError):
+            found.append(accounts.find(user))
+    return list(filter(None, found))
 
 
 def _new_credential() -> str:

@@ -134,6 +134,22 @@ def recover_gpus(grants: Grants, admitted: Mapping[str, Collection[int]]) -> Gra
     )
 
 
+def inherited_gpus(
+    order: Order, accounts: Sequence[Account], holders: Sequence[Process], began: float
+) -> tuple[str, ...]:
+    """List an order's GPUs that its lease's work holds, and nothing else does.
+
+    The lease `began` so many seconds after the boot. An existing account's older work is its own.
+    """
+    made = [account for account in accounts if account.is_made]
+    own: set[str] = set()
+    others: set[str] = set()
+    for process in holders:
+        is_own = _is_of(process, accounts if process.started >= began else made)
+        (own if is_own else others).update(process.gpus)
+    return tuple(gpu for gpu in order.gpus if gpu in own - others)
+
+
 def access(grants: Grants, now: float) -> list[Access]:
     """Add up the grants of each account that any of them has admitted."""
     accounts = {account.name: account for grant in grants for account in grant.accounts}

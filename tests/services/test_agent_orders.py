@@ -181,7 +181,8 @@ def test_a_new_agent_inherits_only_what_an_earlier_one_opened(box, admin, member
     assert {status(member, lease) for lease in (grown, unconfirmed, unguarded)} == {"ACTIVE"}
 
     successor = SimulatedAgent(admin, gpus=agent.report["gpus"][::-1])
-    assert ok(successor.try_join(enroll(admin)["secret"]), 201)["open"] == [order]
+    joined = ok(successor.try_join(enroll(admin)["secret"]), 201)
+    assert joined["open"] == [order | {"starts_at": joined["now"]}]
 
 
 def test_no_lease_waits_for_an_agent_that_observes(box, admin, member):

@@ -55,7 +55,8 @@ class Grant(NamedTuple):
     order: View
     is_awaited: bool
     is_open: bool
-    """An agent has given access as ordered."""
+    """An agent was told to give access, and no answer is outstanding."""
+    start_at: int
     error: str | None
     known_end_at: int
     """The latest end that the agent can have heard from this ledger, or has told it of."""
@@ -97,9 +98,13 @@ def read_orders(tx: Reading, host_id: int) -> Orders:
 
 
 def open_orders(tx: Reading, host_id: int) -> list[View]:
-    """List the orders that an earlier agent has carried out, for one that takes its place."""
+    """List the orders that an earlier agent was given, for one that takes its place."""
     grants = read_orders(tx, host_id).grants.values()
-    return [grant.order | {"command": None} for grant in grants if grant.is_open]
+    return [
+        grant.order | {"command": None, "starts_at": grant.start_at}
+        for grant in grants
+        if grant.is_open
+    ]
 
 
 def _is_held(row: Any, now: int) -> bool:
@@ -163,7 +168,9 @@ def _grant(
     # The agent has been told of no shrink, so its answer must hand nothing on.
     is_awaited &= not (is_held and row.agent_order == Order.TAKE_BACK)
     is_open = row.agent_order in (Order.GRANT, Order.TAKE_BACK) and row.agent_asked_at is None
-    return Grant(row.reservation_id, order, is_awaited, is_open, row.agent_error, known_end_at)
+    return Grant(
+        row.reservation_id, order, is_awaited, is_open, row.start_at, row.agent_error, known_end_at
+    )
 
 
 def _holder(user: View) -> View:

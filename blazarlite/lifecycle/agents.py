@@ -28,8 +28,8 @@ def ask_agent(tx: Writing, binding: Binding, order: Order) -> None:
         if binding.agent_order != order or binding.agent_asked_at is None:
             binding.agent_order, binding.agent_asked_at, binding.agent_error = order, tx.now, None
         tell_end(tx, [binding])
-    elif order == Order.GRANT:
-        # No agent has found these GPUs free, so a later one must not inherit them.
+    elif (binding.agent_order, order) == (Order.STOP, Order.GRANT):
+        # The lease has the host again, so a later agent must not stop it.
         binding.agent_order = binding.agent_asked_at = None
 
 

@@ -168,21 +168,25 @@ def test_detaching_the_agent_lets_a_lease_end(box, admin, member, agent, running
     assert status(member, running) == "TERMINATED"
 
 
-def test_a_new_agent_inherits_only_what_an_earlier_one_opened(box, admin, member, agent, running):
+def test_a_new_agent_inherits_the_leases_that_an_earlier_one_had(
+    box, admin, member, agent, running
+):
+    def change_key():
+        ok(member.put("/v1/users/me", json={"ssh_keys": [public_key()]}))
+        run_with(box)
+
     [order] = agent.orders()
-    grown = book(member, "now", "12:00", instance(resources={"gpu": 1}))
-    run_with(box, agent)
-    unconfirmed = book(member, "now", "12:00", instance())
-    box.tick()
+    change_key()
     ok(agent.send("/v1/agent", method="DELETE"), 204)
     unguarded = book(member, "now", "12:00", instance())
-    update(member, grown, reservations=[{"id": grown["reservations"][0]["id"], "amount": 2}])
-    run_with(box)
-    assert {status(member, lease) for lease in (grown, unconfirmed, unguarded)} == {"ACTIVE"}
+    change_key()
+    assert status(member, unguarded) == "ACTIVE"
 
     successor = SimulatedAgent(admin, gpus=agent.report["gpus"][::-1])
     joined = ok(successor.try_join(enroll(admin)["secret"]), 201)
-    assert joined["open"] == [order | {"starts_at": joined["now"]}]
+    [inherited] = joined["open"]
+    assert (inherited["id"], inherited["gpus"]) == (order["id"], order["gpus"])
+    assert inherited["starts_at"] == joined["now"]
 
 
 def test_no_lease_waits_for_an_agent_that_observes(box, admin, member):

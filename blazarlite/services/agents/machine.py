@@ -9,7 +9,7 @@ from typing import Any
 
 from blazarlite.errors import InvalidInput
 from blazarlite.lifecycle.agents import end_wait, tell_end
-from blazarlite.model.agents import GPU, Gpu, Order, Report
+from blazarlite.model.agents import GPU, Gpu, Report
 from blazarlite.model.devices import DeviceFailedBy
 from blazarlite.model.limits import MAX_NUMBERED
 from blazarlite.model.resources import SIZES
@@ -75,9 +75,6 @@ def _end_waits(tx: Writing, bindings: Sequence[Binding]) -> None:
     for binding in bindings:
         if binding.agent_asked_at is not None:
             end_wait(tx, binding)
-            # It was never carried out, so a later agent must not inherit it.
-            if binding.agent_order == Order.GRANT:
-                binding.agent_order = None
 
 
 def _changed_fields(report: Report, before: Report | None) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import pytest
 
 from blazarlite.model.profile import account_name, unix_name_problem
-from tests.agents import SimulatedAgent, enroll, join, run_with
+from tests.agents import SimulatedAgent, enroll, gpu, join, run_with
 from tests.support import (
     at,
     book,
@@ -187,6 +187,17 @@ def test_a_new_agent_inherits_the_leases_that_an_earlier_one_had(
     [inherited] = joined["open"]
     assert (inherited["id"], inherited["gpus"]) == (order["id"], order["gpus"])
     assert inherited["starts_at"] == joined["now"]
+
+
+def test_another_machine_gets_none_of_the_gpus_of_its_namesake(box, admin, member, agent, running):
+    ok(admin.delete(f"{host_url(agent.host)}/agent"), 204)
+    run_to(box, "12:00")
+    assert status(member, running) == "TERMINATED"
+
+    successor = join(admin, gpus=[gpu("new", number, model="A100") for number in range(2)])
+    assert successor.call()["gpu_numbers"] == {"GPU-new-0": 0, "GPU-new-1": 1}
+    host = show_host(admin, agent.host)
+    assert (host["resources"], host["gpu_model"]) == ({"gpu": 2}, "A100")
 
 
 def test_no_lease_waits_for_an_agent_that_observes(box, admin, member):

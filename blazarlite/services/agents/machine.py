@@ -29,7 +29,10 @@ def follow_report(tx: Writing, host: Host, report: Report, before: Report | None
     assert host.agent
     bindings = bindings_on(tx.session, [host.id])
     devices = host.devices
-    fields = _changed_fields(report, before) | _follow_gpus(host, report.gpus, bindings)
+    if before is None:
+        _forget_gpus(host, bindings)
+    old_model = _model_of(devices.get(GPU, []))
+    fields = _changed_fields(report, before) | _follow_gpus(host, report.gpus, bindings, old_model)
     state = (report.mode, report.is_unable)
     try:
         has_changed = apply_fields(host, fields, "report.", tx.settings)
@@ -63,12 +66,16 @@ def forget_agent(tx: Writing, host: Host) -> None:
     """Make a host one that has no agent."""
     bindings = bindings_on(tx.session, [host.id])
     host.agent, host.agent_mode, host.cordoned = None, None, False
-    # Under another agent, running leases' numbers must mean the same GPUs.
-    if all(binding.agent_order is None for binding in bindings):
-        host.devices = {}
+    _forget_gpus(host, bindings)
     tx.hosts_changed([host])
     _end_waits(tx, bindings)
     set_device_faults(tx, host, GPU, DeviceFailedBy.AGENT, {})
+
+
+def _forget_gpus(host: Host, bindings: Sequence[Binding]) -> None:
+    """Drop an earlier agent's GPUs, unless running leases' numbers must go on meaning them."""
+    if all(binding.agent_order is None for binding in bindings):
+        host.devices = {}
 
 
 def _end_waits(tx: Writing, bindings: Sequence[Binding]) -> None:
@@ -90,7 +97,7 @@ def _changed_fields(report: Report, before: Report | None) -> dict[str, Any]:
 
 
 def _follow_gpus(
-    host: Host, gpus: Sequence[Gpu] | None, bindings: Sequence[Binding]
+    host: Host, gpus: Sequence[Gpu] | None, bindings: Sequence[Binding], old_model: str | None
 ) -> dict[str, Any]:
     """Number the GPUs, and return the host's fields that follow from them.
 
@@ -115,7 +122,7 @@ def _follow_gpus(
         bound = (number + 1 for binding in bindings for number in binding.devices.get(GPU, ()))
         fields["resources"] = {GPU: max([len(listed), *bound])}
     # Leases may ask for the model by an admin's own word for it.
-    if host.properties.get(_MODEL) in (None, _model_of(known)):
+    if host.properties.get(_MODEL) in (None, old_model):
         fields["properties"] = {_MODEL: _model_of(listed)}
     return fields
 

@@ -215,7 +215,7 @@ def _first_report(observes: bool) -> Json:
 
 
 def _leave(settings: Settings) -> str | None:
-    """Give up the credential, unless it is another machine's. Return why the server was not told."""
+    """Give up the credential, unless it is another machine's. Return why it was not given up."""
     if settings.is_copied:
         return f"This disk was copied from {settings.name} or moved to other hardware."
     try:

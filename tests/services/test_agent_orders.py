@@ -3,7 +3,7 @@
 import pytest
 
 from blazarlite.model.profile import account_name, unix_name_problem
-from tests.agents import SimulatedAgent, enroll, join, run_with
+from tests.agents import SimulatedAgent, enroll, gpu, join, run_with
 from tests.support import (
     at,
     book,
@@ -168,20 +168,36 @@ def test_detaching_the_agent_lets_a_lease_end(box, admin, member, agent, running
     assert status(member, running) == "TERMINATED"
 
 
-def test_a_new_agent_inherits_only_what_an_earlier_one_opened(box, admin, member, agent, running):
+def test_a_new_agent_inherits_the_leases_that_an_earlier_one_had(
+    box, admin, member, agent, running
+):
+    def change_key():
+        ok(member.put("/v1/users/me", json={"ssh_keys": [public_key()]}))
+        run_with(box)
+
     [order] = agent.orders()
-    grown = book(member, "now", "12:00", instance(resources={"gpu": 1}))
-    run_with(box, agent)
-    unconfirmed = book(member, "now", "12:00", instance())
-    box.tick()
+    change_key()
     ok(agent.send("/v1/agent", method="DELETE"), 204)
     unguarded = book(member, "now", "12:00", instance())
-    update(member, grown, reservations=[{"id": grown["reservations"][0]["id"], "amount": 2}])
-    run_with(box)
-    assert {status(member, lease) for lease in (grown, unconfirmed, unguarded)} == {"ACTIVE"}
+    change_key()
+    assert status(member, unguarded) == "ACTIVE"
 
     successor = SimulatedAgent(admin, gpus=agent.report["gpus"][::-1])
-    assert ok(successor.try_join(enroll(admin)["secret"]), 201)["open"] == [order]
+    joined = ok(successor.try_join(enroll(admin)["secret"]), 201)
+    [inherited] = joined["open"]
+    assert (inherited["id"], inherited["gpus"]) == (order["id"], order["gpus"])
+    assert inherited["starts_at"] == joined["now"]
+
+
+def test_another_machine_gets_none_of_the_gpus_of_its_namesake(box, admin, member, agent, running):
+    ok(admin.delete(f"{host_url(agent.host)}/agent"), 204)
+    run_to(box, "12:00")
+    assert status(member, running) == "TERMINATED"
+
+    successor = join(admin, gpus=[gpu("new", number, model="A100") for number in range(2)])
+    assert successor.call()["gpu_numbers"] == {"GPU-new-0": 0, "GPU-new-1": 1}
+    host = show_host(admin, agent.host)
+    assert (host["resources"], host["gpu_model"]) == ({"gpu": 2}, "A100")
 
 
 def test_no_lease_waits_for_an_agent_that_observes(box, admin, member):

@@ -21,6 +21,7 @@ from blazarlite.planner.placement import place, take_again, top_up
 from blazarlite.planner.pricing import mean_prices
 from blazarlite.planner.quotas.account import held_charges, owed_charges
 from blazarlite.planner.quotas.check import QuotaCheck
+from blazarlite.planner.quotas.timeline import Charge
 from blazarlite.planner.search.budget import Budget
 from blazarlite.planner.usage import Usage
 
@@ -71,6 +72,8 @@ class _Planning:
         self.unsearched: set[str] = set()
         self.new_leases: Counter[Owner] = Counter()
         self._quota, self._no_quota = quota, QuotaCheck(draft.fleet)
+        self._uncounted: tuple[int, str, Sequence[Charge]] | None = None
+        """The last new lease, which the quota counts only if another request follows."""
         self._request: Sequence[Goal] = ()
         """The goals that are being met together."""
         self._hosts = 0
@@ -108,6 +111,8 @@ class _Planning:
         goals = self._request = request.goals
         self._may_displace = True
         self.draft.asking_project = goals[0].keep.project_id if goals[0].is_own_wish else None
+        if self._uncounted:
+            self._quota, self._uncounted = self._quota.after_lease(*self._uncounted), None
         first, self._quota = goals[0].keep, request.quota or self._quota
         if not first.id and (over_quota := self._quota.over_new_lease(first.moment, first.end)):
             return Refusal(over_quota)
@@ -390,7 +395,7 @@ class _Planning:
         self.draft.charges[first.project_id, first.user_id] += self._quota.change_to(charges)
         if not first.id:
             self.new_leases[first.project_id, first.user_id] += 1
-            self._quota = self._quota.after_lease(-self.new_leases.total(), first.user_id, charges)
+            self._uncounted = (-self.new_leases.total(), first.user_id, charges)
         return None
 
     def _take_home(self, goal: Goal) -> None:

@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 
+from blazarlite.errors import QuotaExceeded
 from blazarlite.model.booking import Booking, Chosen
 from blazarlite.model.holding import Slots, Span
 from blazarlite.model.resources import footprint
@@ -14,9 +15,9 @@ from blazarlite.planner.demand import Demand, demand_of
 from blazarlite.planner.displacing import Displacing
 from blazarlite.planner.goals import Cause, Change, Refusal, Snapshot
 from blazarlite.planner.placement import imagined, place
-from blazarlite.planner.pricing import priced
+from blazarlite.planner.pricing import listed_prices, priced
 from blazarlite.planner.quotas.account import held_charges
-from blazarlite.planner.quotas.check import QuotaCheck
+from blazarlite.planner.quotas.check import QuotaCheck, first_refusal, is_for_credits
 from blazarlite.planner.quotas.timeline import Charge
 from blazarlite.planner.quotas.touched import touching
 from blazarlite.planner.search.budget import Budget
@@ -38,13 +39,16 @@ class Draft:
     Without a `budget` it makes no search, and with an empty one only a quick proof of no room.
     """
 
-    def __init__(self, snapshot: Snapshot, budget: Budget | None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, budget: Budget | None, asking_project: str | None = None
+    ) -> None:
         self.snapshot, self.fleet = snapshot, snapshot.fleet
         self.changes: dict[str, Change] = {}
         self.charges: defaultdict[Owner, list[Charge]] = defaultdict(list)
         self.needs_search = False
-        self.asking_project: str | None = None
-        """Whose request room is being found for, if that is a tenant's own wish."""
+        self._asking_project = asking_project
+        self._too_dear: dict[int, int] = {}
+        """By a mover's id, a price that its budget has refused in the present search."""
         self._budget = budget
         self._has_searched = False
         self._usage = snapshot.usage
@@ -81,6 +85,26 @@ class Draft:
     def priced(self, booking: Booking) -> Booking:
         """Give a reservation of the plan the prices that `apply` would."""
         return priced(self.changes[booking.uuid]._replace(after=booking), self.fleet)
+
+    @property
+    def has_repriced(self) -> bool:
+        """Whether it moves leases of the asking project, which then take from the same budget."""
+        return any(change.is_for_own_project for change in self.changes.values())
+
+    def over_quotas(
+        self, owners: Iterable[Owner], added: Mapping[Owner, list[Charge]]
+    ) -> QuotaExceeded | None:
+        """Judge these owners' quotas by more charges, and all that the plan has added so far."""
+        charges = [*self.charges.items(), *added.items()]
+        return first_refusal(
+            usage.over_amounts(usage.own_charges(charges))
+            for owner in owners
+            for usage in self.snapshot.ledger.quota_usages(*owner)
+        )
+
+    def charge(self, added: Mapping[Owner, list[Charge]]) -> None:
+        for owner, charges in added.items():
+            self.charges[owner] += charges
 
     @property
     def usage(self) -> Usage:
@@ -235,19 +259,24 @@ class Draft:
                 return Rearrangement(picked, {})
             return self._search(asked, room, fixed, is_strict, may_rearrange)
 
+        self._too_dear = {}
         while isinstance(found := search(), Rearrangement):
             movers = self._bookings(found.moves, self.snapshot.ledger.bookings)
             if stuck := {mover.id for mover in movers if not mover.is_movable}:
                 fixed |= stuck
                 continue
+            too_dear = dict(self._too_dear)
             outcome = self._carry_out(found, movers, demands, usage, quota, displacing)
             if outcome is not None:
                 return outcome
+            if self._too_dear != too_dear:
+                continue
             if is_strict:
                 return refusal
             is_strict = True
         # A strict search is stricter than the quotas are, so it proves nothing.
-        return replace(refusal, proven=found is NoSolution.IMPOSSIBLE and not is_strict)
+        is_exact = not (is_strict or self._too_dear)
+        return replace(refusal, proven=found is NoSolution.IMPOSSIBLE and is_exact)
 
     def _search(
         self,
@@ -302,29 +331,51 @@ class Draft:
         if not (placed := (after_moves or quota).trimmed(usage, demands, picked)):
             over_quota = quota.over_any_placement(usage, demands, picked)
             return Refusal(over_quota) if over_quota else None
-        moved = [mover.placed(found.moves[mover.id].slots) for mover in movers]
-        growth: defaultdict[Owner, list[Charge]] = defaultdict(list)
-        for old, new in zip(movers, moved, strict=True):
-            if self._is_judged_when_moved(old):
-                given_back = (-charge for charge in held_charges(old, self.fleet))
-                taken = held_charges(priced(self._rearranged(old, new), self.fleet), self.fleet)
-                growth[old.project_id, old.user_id] += [*taken, *given_back]
-        if not self._is_within_quotas(growth, quota, demands, placed):
+        moves = [self._moved(mover, found.moves[mover.id].slots) for mover in movers]
+        growth = self._growth(moves)
+        if over_quota := self._over_movers_quotas(growth, quota, demands, placed):
+            if is_for_credits(over_quota):
+                self._rule_out_dearest(moves)
             return None
-        for owner, charges in growth.items():
-            self.charges[owner] += charges
-        for old, new in zip(movers, moved, strict=True):
-            if old.uuid not in self.changes:
-                self.begin(self._rearranged(old, old))
-            elif (change := self.changes[old.uuid]).before.holding is old.holding:
-                self.changes[old.uuid] = self._rearranged(change.before, change.after)
-            self.put(new)
+        self.charge(growth)
+        for mover, move in zip(movers, moves, strict=True):
+            if mover.uuid not in self.changes:
+                self.begin(Change(mover, mover))
+            self.changes[mover.uuid] = move._replace(after=mover)
+            self.put(move.after)
         for old, new in victims:
             self._displace(old, new)
         return placed
 
-    def _rearranged(self, old: Booking, new: Booking) -> Change:
-        return Change(old, new, Cause.REARRANGING, 0, old.project_id == self.asking_project)
+    def _moved(self, mover: Booking, slots: Slots) -> Change:
+        """Make the change that the plan would have for a reservation with these other slots."""
+        known = self.changes.get(mover.uuid) or Change(mover, mover)
+        if known.before.holding is not mover.holding:
+            return known._replace(after=mover.placed(slots))
+        is_own = mover.project_id == self._asking_project
+        return Change(known.before, mover.placed(slots), Cause.REARRANGING, 0, is_own)
+
+    def _growth(self, moves: Sequence[Change]) -> dict[Owner, list[Charge]]:
+        """List, by owner, what moves would change for the quotas that they matter to."""
+        growth: defaultdict[Owner, list[Charge]] = defaultdict(list)
+        for move in (move for move in moves if self._is_judged_when_moved(move.after)):
+            uuid, owner = move.after.uuid, (move.after.project_id, move.after.user_id)
+            old = self.priced(self[uuid]) if uuid in self.changes else move.before
+            growth[owner] += held_charges(priced(move, self.fleet), self.fleet)
+            growth[owner] += [-charge for charge in held_charges(old, self.fleet)]
+        return growth
+
+    def _rule_out_dearest(self, moves: Sequence[Change]) -> None:
+        """Keep the asking project's mover that would pay the most from hosts at that price."""
+        offers = [
+            (int(listed_prices(self.fleet, move.after.spec)[host]), move.after.id)
+            for move in moves
+            if move.is_for_own_project
+            for host in move.after.slots.keys() - move.before.slots.keys()
+        ]
+        if offers:
+            price, mover_id = max(offers)
+            self._too_dear[mover_id] = min(price, self._too_dear.get(mover_id, price))
 
     def _displace(self, old: Booking, new: Booking) -> None:
         if old.uuid not in self.changes:
@@ -335,23 +386,20 @@ class Draft:
             self.changes[old.uuid] = change._replace(cause=Cause.DISPLACING)
         self.put(new)
 
-    def _is_within_quotas(
+    def _over_movers_quotas(
         self,
         growth: Mapping[Owner, list[Charge]],
         quota: QuotaCheck,
         demands: Sequence[Demand],
         placed: list[Slots],
-    ) -> bool:
-        """Whether movers may take their new hosts. The lease being placed may share their quota."""
-        charges = [*self.charges.items(), *growth.items()]
+    ) -> QuotaExceeded | None:
+        """Judge the movers' new hosts. The lease that is being placed may share their quota."""
+        added = dict(growth)
         if quota.usages and growth:
             owner = (quota.usages[0].account.project_id, quota.usages[-1].user_id or "")
-            charges.append((owner, quota.change_to(quota.charges_of(demands, placed))))
-        return not any(
-            usage.over_amounts(usage.own_charges(charges))
-            for owner in growth
-            for usage in self.snapshot.ledger.quota_usages(*owner)
-        )
+            own = quota.change_to(quota.charges_of(demands, placed))
+            added[owner] = [*growth.get(owner, ()), *own]
+        return self.over_quotas(growth, added)
 
     def _describe(self, is_strict: bool, ids: Collection[int]) -> dict[int, Demand]:
         """The demands of reservations that a search may move, kept within their quotas."""
@@ -362,13 +410,13 @@ class Draft:
         for mover in self._bookings(limited, ledger.bookings):
             check = QuotaCheck(self.fleet, ledger.quota_usages(mover.project_id, mover.user_id))
             demands[mover.id] = check.for_moving(demands[mover.id], mover, is_strict)
-            if is_strict and mover.project_id == self.asking_project:
-                demands[mover.id] = check.at_no_more_cost(demands[mover.id], mover)
+            if mover.id in self._too_dear:
+                demands[mover.id] = check.cheaper_than(self._too_dear[mover.id], demands[mover.id])
         return demands
 
     def _is_judged_when_moved(self, mover: Booking) -> bool:
         ledger = self.snapshot.ledger
-        is_repriced = self.fleet.is_priced and mover.project_id == self.asking_project
+        is_repriced = self.fleet.is_priced and mover.project_id == self._asking_project
         has_choice = mover.spec.whole or is_repriced or ledger.judges_hosts(mover.project_id)
         return has_choice and bool(ledger.quota_usages(mover.project_id, mover.user_id))
 

@@ -68,12 +68,6 @@ class Goal:
         return self.may_displace and not self.keep.spec.preemptible
 
     @property
-    def is_own_wish(self) -> bool:
-        """Whether its project asks for this, and is not just getting back what it has lost."""
-        was_displaced = self.current.is_waiting and bool(self.current.holding)
-        return self.cause == Cause.REQUEST and not (self.move or was_displaced)
-
-    @property
     def grows_in_place(self) -> bool:
         """Whether its slots get larger on the hosts where they run."""
         return self.current.has_begun and size_is_raised(self.current.spec, self.keep.spec)
@@ -102,6 +96,8 @@ class Wishes:
     """What the requests are held to."""
     blocks: Sequence[Hold] = ()
     """Maintenance that comes with them."""
+    asking_project: str | None = None
+    """The project whose member makes the requests. It pays for the moves of its own leases."""
 
 
 class Ledger(Protocol):

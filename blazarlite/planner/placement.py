@@ -98,7 +98,8 @@ def ranked(capacity: FreeCapacity, demand: Demand, room: Ints) -> tuple[Ints, In
         ranks.append(capacity.fleet.prices(demand.size, demand.whole)[hosts])
     if (ownership := _ownership(capacity.fleet, demand)) is not None:
         # Its own GPUs are no less worth sparing than the pool's.
-        is_stranding = _GPU not in demand.size and _strands_gpus(capacity.fleet, demand, hosts)
+        has_no_gpus = not (demand.whole or _GPU in demand.size)
+        is_stranding = has_no_gpus and _strands_gpus(capacity.fleet, demand, hosts)
         ranks.append(np.where(is_stranding, ownership[hosts].clip(0), ownership[hosts]))
     if weights is not None:
         ranks.append(-weights)

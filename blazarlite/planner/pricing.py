@@ -36,7 +36,7 @@ def mean_prices(change: Change, fleet: Fleet) -> Ints:
     It is exact for the slots that it has and for other hosts, and else errs on the low side.
     """
     before, after = change.before, change.after
-    start, end, prices = after.moment, after.end, _listed(fleet, after.spec).copy()
+    start, end, prices = after.moment, after.end, listed_prices(fleet, after.spec).copy()
     staying = _Pricing(change._replace(after=after.with_spans(list(before.holding))), fleet)
     if staying.is_replacing and (ceilings := staying.replaced):
         lowest = min(cost_of(span.prices, start, end) for span in ceilings) // (end - start)
@@ -56,7 +56,7 @@ def _remembering_prices(before: Booking, after: Booking) -> list[Span]:
     ]
 
 
-def _listed(fleet: Fleet, spec: Spec) -> Ints:
+def listed_prices(fleet: Fleet, spec: Spec) -> Ints:
     return fleet.prices(spec.size, spec.whole, spec.preemptible)
 
 
@@ -65,7 +65,7 @@ class _Pricing:
 
     def __init__(self, change: Change, fleet: Fleet) -> None:
         before, after = self._before, self._after = change.before, change.after
-        self._fleet, self._listed = fleet, _listed(fleet, after.spec)
+        self._fleet, self._listed = fleet, listed_prices(fleet, after.spec)
         self._stored = {span.id: span for span in before.holding}
         self._is_own = change.cause == Cause.REQUEST or change.is_for_own_project
         is_shifted = (after.start - before.start) * (after.end - before.end) > 0
@@ -185,4 +185,4 @@ class _Pricing:
 
     @cached_property
     def _listed_before(self) -> Ints:
-        return _listed(self._fleet, self._before.spec)
+        return listed_prices(self._fleet, self._before.spec)

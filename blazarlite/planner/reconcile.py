@@ -31,8 +31,8 @@ def reconcile(snapshot: Snapshot, wishes: Wishes, budget: Budget | None = None) 
     requests, goals = wishes.requests, wishes.goals
     if wishes.blocks:
         snapshot = replace(snapshot, usage=snapshot.usage.with_more(wishes.blocks))
-    planning = _Planning(Draft(snapshot, budget), wishes.quota or QuotaCheck(snapshot.fleet))
-    draft, refusals = planning.draft, {}
+    draft, refusals = Draft(snapshot, budget, wishes.asking_project), {}
+    planning = _Planning(draft, wishes.quota or QuotaCheck(snapshot.fleet))
     for goal in (*(goal for request in requests for goal in request.goals), *goals):
         draft.begin(Change(goal.current, goal.keep, goal.cause, goal.since))
     for position, request in enumerate(requests):
@@ -110,7 +110,6 @@ class _Planning:
         """Give the goals of one lease all that they require, and what more they want that fits."""
         goals = self._request = request.goals
         self._may_displace = True
-        self.draft.asking_project = goals[0].keep.project_id if goals[0].is_own_wish else None
         if self._uncounted:
             self._quota, self._uncounted = self._quota.after_lease(*self._uncounted), None
         first, self._quota = goals[0].keep, request.quota or self._quota
@@ -136,7 +135,6 @@ class _Planning:
     def do_best(self, goals: Sequence[Goal]) -> None:
         """Give each goal what there is: all get their minimum before any gets a spare."""
         self._request, self._quota, self._may_displace = (), self._no_quota, False
-        self.draft.asking_project = None
         for goal in goals:
             if goal.is_restoring:
                 self._stay(goal, may_search=True)
@@ -392,7 +390,10 @@ class _Planning:
         # A new lease was placed in one piece, and so has been judged already.
         if first.id and (over_quota := self._quota.over_amounts(charges)):
             return Refusal(over_quota)
-        self.draft.charges[first.project_id, first.user_id] += self._quota.change_to(charges)
+        added = {(first.project_id, first.user_id): self._quota.change_to(charges)}
+        if self.draft.has_repriced and (over_quota := self.draft.over_quotas(added.keys(), added)):
+            return Refusal(over_quota)
+        self.draft.charge(added)
         if not first.id:
             self.new_leases[first.project_id, first.user_id] += 1
             self._uncounted = (-self.new_leases.total(), first.user_id, charges)

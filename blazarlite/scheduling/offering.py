@@ -93,7 +93,8 @@ class Offering:
         """Keep for the next transaction whatever is left to offer."""
         tx = self._tx
         # Missing slots count toward a quota too, and giving those up frees no room.
-        if more_room or any(c.cause == Cause.REQUEST and c.before.is_short for c in tx.changes):
+        asked = (change.before for change in tx.changes if change.cause == Cause.REQUEST)
+        if more_room or any(booking.id and booking.is_short for booking in asked):
             _wake_held_back(tx)
         if more_room and (self._room or _is_wanted(tx, more_room)):
             self._add((host, *window, tx.revision) for host, window in more_room.items())

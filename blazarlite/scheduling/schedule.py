@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Generic, TypeVar
 
@@ -156,6 +156,8 @@ def _plan(
     budget: Budget | None = None
     if effort != _Effort.UNDER_THE_LOCK:
         budget = context.budget(None if effort == _Effort.SEARCH else 0)
+    if operation.caller and not operation.caller.is_admin:
+        wishes = replace(wishes, asking_project=operation.caller.project_id)
     plan = reconcile(snapshot_of(tx), wishes, budget)
     # Advice on a refusal of several reservations takes the solver too.
     needs_advice = any(len(refusal.demands) > 1 for refusal in plan.refusals.values())

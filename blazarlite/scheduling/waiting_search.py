@@ -67,7 +67,10 @@ class _Search(Operation[None]):
             self._refused[own_id] = True
             if bookings[0].is_waiting and not bookings[0].is_over:
                 goals = [start_goal(booking, booking.start, True) for booking in bookings]
-                wishes = Wishes([Request(goals, quota=quota_of(tx, lease, bookings))])
+                # One that has held slots was displaced, and so others have caused these moves.
+                asking = None if lease.by_admin or bookings[0].holding else lease.project_id
+                request = Request(goals, quota=quota_of(tx, lease, bookings))
+                wishes = Wishes([request], asking_project=asking)
                 if not (refusals := reconcile(snapshot_of(tx), wishes, budget).refusals):
                     return wishes
                 self._refused[own_id] = refusals[0].proven or bool(refusals[0].error)

@@ -87,6 +87,8 @@ class History:
         healed = {lease.project for lease in model.leases if may_heal or model.is_short(lease)}
         self.seen, self.is_drained = everything(self.admin), False
         self.shown = {lease["id"]: lease for lease in self.seen["leases"]["leases"]}
+        granted = (own for own in model.waiting if self.shown[own.id]["status"] != "WAITING")
+        self.asking = {lease.project for lease in (changed, *granted) if lease}
         stays = defaultdict(list)
         for host in self.seen["os-hosts/allocations"]["allocations"]:
             for held in host["reservations"]:
@@ -134,7 +136,10 @@ class History:
             self.assert_keeps(lease, held, had_begun and not is_changed)
             may_be_short = was_short or any(model.hosts[name].failed for name in held)
             assert not model.is_short(lease) or may_be_short
-        if is_changed or is_moved or lease.dearest is None:
+        is_rearranged = lease.project in self.asking and held != model.held(
+            lease, lease.reservation
+        )
+        if is_changed or is_moved or is_rearranged or lease.dearest is None:
             lease.dearest = (
                 None if model.is_short(lease) or end < lease.booked_end else shown["cost"]
             )

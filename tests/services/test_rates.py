@@ -193,13 +193,39 @@ def test_a_project_pays_for_the_moves_that_its_own_requests_cause(
     assert (held(member, lease), cost(member, lease), spent(member)) == ({"dear": 1}, 16, 20)
 
 
-def test_within_a_budget_a_projects_own_lease_is_moved_to_a_cheap_host(admin, member, hosts):
+def test_a_projects_own_lease_is_moved_to_a_host_that_its_budget_allows(admin, member, hosts):
     lease = book(member, "10:00", "12:00", gpus(2))
-    add_gpus(admin, "other", "L40S")
+    add_gpus(admin, "middling", "A100")
+    set_rates(admin, H100=4, A100=2, L40S=1)
     amend(member, lease, **LIKES_H100)
-    set_budget(admin, 8)
+    set_budget(admin, 12)
     book(member, "10:00", "12:00", whole(**on("cheap")))
-    assert (held(member, lease), spent(member)) == ({"other": 1}, 8)
+    assert (held(member, lease), spent(member)) == ({"middling": 1}, 12)
+
+
+@pytest.mark.parametrize(
+    ("who", "budget", "code", "total"),
+    [("member", 21, 403, 8), ("member", 22, 200, 22), ("admin", 8, 200, 10)],
+)
+def test_an_extension_and_the_move_that_it_causes_are_judged_together(
+    request, box, admin, member, hosts, who, budget, code, total
+):
+    running = book(member, "10:00", "12:00", gpus(2))
+    book(member, "12:00", "14:00", gpus(2))
+    run_to(box, "10:00")
+    set_budget(admin, budget)
+    reply = try_update(request.getfixturevalue(who), running, end_date="13:00")
+    assert (reply.status_code, spent(member)) == (code, total)
+
+
+@pytest.mark.parametrize(("budget", "code", "total"), [(23, 403, 4), (24, 201, 24)])
+def test_a_series_and_the_moves_that_it_causes_are_judged_together(
+    admin, member, hosts, budget, code, total
+):
+    book(member, "10:00", "12:00", gpus(2))
+    set_budget(admin, budget)
+    body = lease_body("10:00", "12:00", whole(**on("cheap")), rrule="FREQ=DAILY;COUNT=2")
+    assert (member.post("/v1/series", json=body).status_code, spent(member)) == (code, total)
 
 
 @pytest.mark.parametrize("rates_before", [{}, {"H100": 4}])

@@ -316,6 +316,7 @@ def test_others_get_an_owned_host_only_for_preemptible_leases(member, servers):
 def test_owners_spare_their_gpus_while_other_hosts_have_room(admin, stranger, servers):
     add_host(admin, "plain")
     assert held(stranger, book(stranger, "10:00", "11:00", instance())) == {"plain": 1}
+    assert held(stranger, book(stranger, "10:00", "11:00", whole())) == {"theirs": 1}
 
 
 def test_owners_are_placed_on_their_own_hosts_which_count_toward_no_share(admin, stranger, servers):

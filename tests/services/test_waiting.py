@@ -158,6 +158,16 @@ def test_quota_that_is_given_back_elsewhere_lets_a_lease_in(box, admin, member, 
     assert status(member, waiting) == "PENDING"
 
 
+def test_a_change_of_its_second_reservation_lets_a_lease_in(box, admin, member, stranger):
+    add_host(admin)
+    book(stranger, "10:00", "11:00", instance(vcpus=4))
+    lease = wait(member, "10:00", "11:00", instance(vcpus=2), instance(vcpus=4))
+    box.tick()
+    update(member, lease, reservations=[{"id": lease["reservations"][1]["id"], "vcpus": 2}])
+    box.tick()
+    assert status(member, lease) == "PENDING"
+
+
 def test_giving_up_missing_slots_lets_a_lease_in(box, admin, member, stranger, blocker):
     set_quota(admin, concurrent={"hosts": 1})
     waiting = wait(member, "10:00", "11:00", whole(**on("h1")))

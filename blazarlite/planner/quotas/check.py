@@ -10,7 +10,7 @@ from blazarlite.model.booking import Booking
 from blazarlite.model.holding import Slots
 from blazarlite.model.limits import MAX_LEASE_HOSTS, MAX_NUMBER
 from blazarlite.model.quota_limits import HOSTS_TOUCHED, Limits
-from blazarlite.model.rates import CREDITS, price_at
+from blazarlite.model.rates import CREDITS
 from blazarlite.planner.arrays import Mask
 from blazarlite.planner.demand import Demand, window_of
 from blazarlite.planner.fleet import Fleet
@@ -198,7 +198,7 @@ class QuotaCheck:
         spare, demand = check.allowance(mover.moment, mover.end), replace(demand, held=mover.slots)
         if demand.whole:
             costs, ceiling = [spare.cost([demand], [{host: 1}]) for host in mover.slots], {}
-            # Only the project's own requests raise a price, which `at_no_more_cost` deals with.
+            # Only the project's own requests raise a price, which is judged after a search.
             for name in spare.amounts.keys() - {CREDITS}:
                 had = [cost.get(name, 0) for cost in costs]
                 ceiling[name] = min(had) if is_strict else max(had) + spare.amounts[name]
@@ -217,13 +217,10 @@ class QuotaCheck:
             [demand] = only_on([demand], hosts)
         return demand
 
-    def at_no_more_cost(self, demand: Demand, mover: Booking) -> Demand:
-        """Keep a reservation that may be moved off hosts that are dearer than any slot of its."""
-        if not self.limits_credits:
-            return demand
-        booked = min(price_at(span.prices, span.start) for span in mover.live)
-        dearer = set(np.flatnonzero(demand.prices_on(self.fleet) > booked).tolist())
-        hosts = frozenset(demand.excluded.get(STAGE, ())) | (dearer - mover.slots.keys())
+    def cheaper_than(self, price: int, demand: Demand) -> Demand:
+        """Keep a demand to hosts below a price, and to those that it holds."""
+        dear = set(np.flatnonzero(demand.prices_on(self.fleet) >= price).tolist())
+        hosts = frozenset(demand.excluded.get(STAGE, ())) | (dear - demand.held.keys())
         return replace(demand, excluded={**demand.excluded, STAGE: hosts})
 
     def _in_force(self, amounts: dict[str, int]) -> Amounts:
@@ -240,6 +237,11 @@ def may_pass_by_waiting(error: BlazarliteError) -> bool:
     return isinstance(limit, dict) and (
         limit["limit"] == SHARE or limit["resource"] == HOSTS_TOUCHED
     )
+
+
+def is_for_credits(error: BlazarliteError) -> bool:
+    limit = error.details.get("quota")
+    return isinstance(limit, dict) and limit["limit"] == "budget_credits"
 
 
 def only_on(demands: Sequence[Demand], hosts: Mask) -> list[Demand]:

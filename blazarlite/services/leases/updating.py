@@ -43,7 +43,7 @@ from blazarlite.services.leases.queueing import (
 )
 from blazarlite.services.leases.sharing import require_allowed, share
 from blazarlite.services.leases.specs import changed_spec, require_filters_within_limit
-from blazarlite.store.models import Lease
+from blazarlite.store.models import Lease, LeaseStatus
 from blazarlite.store.transaction import Writing
 from blazarlite.views import View
 from blazarlite.views.affected import displacing_view
@@ -196,6 +196,9 @@ class _Update(Operation[View]):
         has_joined = lease.sooner > was_sooner
         if plan.changes or has_joined:
             lease.by_admin &= self._caller.is_admin
+        if plan.changes and (lease.sooner or lease.status == LeaseStatus.WAITING):
+            # Its entry is under its first reservation, which may be unchanged.
+            join_queue(tx, lease)
         own = (change for change in plan.changes.values() if change.before.lease_id == lease.id)
         if has_joined or any(_size_and_dates(c.before) != _size_and_dates(c.after) for c in own):
             lease.queued_revision = tx.revision

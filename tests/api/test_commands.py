@@ -7,6 +7,7 @@ import pytest
 from blazarlite.dates import parse_when
 from blazarlite.services.pruning import prune
 from blazarlite.store import output as stored_output
+from blazarlite.store.models import Membership
 from blazarlite.testing import Sandbox
 from tests.agents import SimulatedAgent, enroll, join, run_with
 from tests.backups import back_up, restore
@@ -242,6 +243,20 @@ def test_it_is_withdrawn_with_its_owners_access(box, admin, member, agent, chang
     assert "withdrawn" in show(admin, lease)["status_reason"]
     changed = ok(admin.get(f"{lease_url(lease)}/history"))["history"][1]
     assert changed["changes"] == [{"field": "command", "old": WORDS, "new": None}]
+
+
+def test_the_stop_of_a_command_whose_owners_role_has_lapsed_ends_no_lease(box, member, mate, agent):
+    lease = started(box, member, agent, users=["user-3"])
+    with box._context.database.write() as tx:
+        membership = tx.session.get_one(Membership, ("user-1", "vision-lab"))
+        membership.role, membership.provided_role = None, "member"
+        membership.provided_until = tx.now
+    assert [user["id"] for user in agent.orders()[0]["users"]] == ["user-3"]
+    exit_with(agent, 143)
+    run_with(box, agent)
+    after = show(mate, lease)
+    assert (after["status"], after["command"]) == ("ACTIVE", None)
+    assert "withdrawn" in after["status_reason"]
 
 
 def test_output_survives_repeats_and_gaps_and_only_its_last_mebibyte_is_kept(box, member, agent):

@@ -62,8 +62,7 @@ class Commands:
         for lease in self._orphaned():
             lease.command_problem = _REPLACED
         for lease in self._due():
-            # A role from a sign-in provider lapses with no write that could have withdrawn it.
-            if members_among(tx.session, lease.project_id, [lease.user_id], tx.now):
+            if _owner_has_access(tx, lease):
                 _pin(lease, self._agent)
             else:
                 withdraw_command(tx, lease)
@@ -124,14 +123,22 @@ def _has_held(lease: Lease, agent: CallingAgent) -> bool:
     return lease.command_agent_id == agent.id or agent.host_id in bound
 
 
+def _owner_has_access(tx: Reading, lease: Lease) -> bool:
+    # A role from a sign-in provider lapses with no write that could have withdrawn the command.
+    return bool(members_among(tx.session, lease.project_id, [lease.user_id], tx.now))
+
+
 def _pin(lease: Lease, agent: CallingAgent) -> None:
     lease.command_agent_id, lease.command_host_id = agent.id, agent.host_id
     lease.command_problem = None
 
 
 def _record_exit(tx: Writing, lease: Lease, agent: CallingAgent, status: int) -> None:
-    """Store the exit status, and end the lease, unless its end is what stopped the command."""
+    """Store the exit status, and end the lease, unless the server had the command stopped."""
     _pin(lease, agent)
+    if not (lease.is_over(tx.now) or _owner_has_access(tx, lease)):
+        withdraw_command(tx, lease)
+        return
     lease.exit_status, lease.updated_at = status, tx.now
     exited = f"Its command exited with status {status}."
     # Work on a host that the lease has lost or left is stopped, while the lease goes on.

@@ -111,7 +111,8 @@ def hold_as_restored(connection: Connection, restored_at: int) -> None:
     connection.execute(
         unfinished.values(generation=Lease.generation + _GENERATIONS_LOST, **unclaimed)
     )
-    may_have_run = unfinished.where(Lease.command.is_not(None), Lease.start_at <= restored_at)
+    may_have_started = (Lease.start_at <= restored_at) | Lease.sooner
+    may_have_run = unfinished.where(Lease.command.is_not(None), may_have_started)
     connection.execute(
         may_have_run.filter_by(command_agent_id=None).values(command_problem=_MAY_HAVE_RUN)
     )

@@ -210,6 +210,21 @@ def test_a_restore_starts_no_command_that_may_have_run(sandbox, database_url, tm
     assert [words for words in commands(agent) if words] == [["later"]]
 
 
+def test_a_restore_starts_no_command_that_may_have_run_sooner(sandbox, database_url, tmp_path):
+    with Sandbox(now=at("09:00"), database=database_url) as box:
+        member = box.client("member", "vision-lab", "user-1")
+        agent = join(box.client("admin", "admin", "admin"))
+        book(member, "now", "13:00")
+        wish = {"name": "a", "start_date": "earliest", "duration_seconds": 3600, "sooner": True}
+        body = wish | {"reservations": [instance()], "command": WORDS}
+        lease = ok(member.post("/v1/leases", json=body), 201)["lease"]
+        backup = back_up(database_url, tmp_path / "backup")
+    restore(backup, database_url)
+    box = sandbox(at("10:30"))
+    member = agent._client = box.client("member", "vision-lab", "user-1")
+    assert "may have run since the backup" in (show(member, lease)["status_reason"] or "")
+
+
 def test_only_the_owner_reads_the_output_and_a_transfer_takes_both_away(
     box, admin, member, mate, stranger, agent
 ):

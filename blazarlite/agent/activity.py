@@ -14,15 +14,25 @@ Counter = tuple[int, float]
 """Which life of a slice it is, and the processor seconds that it has used."""
 
 
-def processor_time(uid: int) -> Counter:
+def processor_times(uids: Mapping[str, int]) -> dict[str, Counter]:
+    """Read the counters of those users whose use can be measured."""
+    # On such a machine work runs outside the slices, so a missing one does not mean idleness.
+    if slices.obstacles():
+        return {}
+    return {user_id: counter for user_id, uid in uids.items() if (counter := _processor_time(uid))}
+
+
+def _processor_time(uid: int) -> Counter | None:
     """Read a user's counter. The slice is gone, and begins anew, between logins."""
     folder = slices.cgroup(uid)
     try:
         life = folder.stat().st_ino
         usage = re.search(r"usage_usec (\d+)", system.read(folder / "cpu.stat"))
-    except OSError:
+    except FileNotFoundError:
         return 0, 0.0
-    return (life, int(usage[1]) / 1e6) if usage else (0, 0.0)
+    except OSError:
+        return None
+    return (life, int(usage[1]) / 1e6) if usage else None
 
 
 class Meter:

@@ -198,8 +198,7 @@ class Agent:
         now = time.monotonic()
         if now >= self._sample_at:
             self._sample_at = now + SAMPLE_SECONDS
-            uids = self._outcome.uids
-            counters = {user_id: activity.processor_time(uid) for user_id, uid in uids.items()}
+            counters = activity.processor_times(self._outcome.uids)
             self._meter.sample(now, self._watcher.reading.gpus or (), counters)
         if now >= self._activity_at:
             self._activity_at = now + ACTIVITY_SECONDS

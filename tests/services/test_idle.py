@@ -8,6 +8,7 @@ from tests.agents import join, run_with
 from tests.support import (
     add_host,
     book,
+    host_url,
     instance,
     lease_url,
     ok,
@@ -84,6 +85,16 @@ def test_an_idle_lease_is_warned_and_then_ended_like_any_other(box, admin, membe
     assert history(member, lease)[-1]["reason"] == ended["status_reason"]
     assert ok(member.get("/v1/usage"))["usage"][0]["hours"]["gpu"] == round(10 / 60, 6)
     refused(member.post(f"{lease_url(lease)}/keep"), 409, "has ended")
+
+
+def test_work_on_a_failed_gpu_that_was_replaced_is_not_idleness(box, admin, member, host):
+    lease = start(box, member)
+    ok(admin.post(f"{host_url(host)}/devices/gpu/0/fail"))
+    box.tick()
+    play(box, admin, host, 6, gpus(0.9, 0, 0, 0))
+    assert (status(member, lease), end_of(member, lease)) == ("ACTIVE", None)
+    play(box, admin, host, 3, gpus(0, 0, 0, 0.9))
+    assert end_of(member, lease)
 
 
 def test_work_calls_it_off_at_once_even_on_another_server(box, sandbox, member, host, warned):

@@ -14,6 +14,7 @@ from blazarlite.model.activity import (
     Measurement,
     gauge,
 )
+from blazarlite.model.devices import Faults
 from blazarlite.model.limits import FOREVER
 from blazarlite.scheduling.idling import count_idleness_anew
 from blazarlite.scheduling.writing import write_transaction
@@ -34,7 +35,8 @@ def take_report(context: Context, host_id: str, report: ActivityReport) -> None:
         host = find_host(tx, host_id)
         holders = holders_on(tx, host.id)
         _require_known(context, host, holders, report)
-        measurements = list(_divided(report, holders, host.size.get(VCPUS, 0), tx.now))
+        processors, faults = host.size.get(VCPUS, 0), tx.fleet.hosts[host.id].failed_devices
+        measurements = list(_divided(report, holders, processors, faults, tx.now))
     for measurement in measurements:
         context.measurements.add(measurement.key, measurement)
     busy = {measurement.lease_id for measurement in measurements if measurement.is_busy}
@@ -62,7 +64,7 @@ def _require_known(
 
 
 def _divided(
-    report: ActivityReport, holders: Sequence[Holder], processors: int, now: int
+    report: ActivityReport, holders: Sequence[Holder], processors: int, faults: Faults, now: int
 ) -> Iterator[Measurement]:
     devices = {
         (name, device.number): (device.utilization, device.memory_mb)
@@ -70,6 +72,13 @@ def _divided(
         for device in listed
         if device.utilization is not None
     }
+    # Work goes on on a failed device after another has taken its place, and may be any lease's.
+    has_stray_work = any(
+        share >= IDLE_SHARE
+        and not any(number in holder.devices.get(name, ()) for holder in holders)
+        for (name, number), (share, _) in devices.items()
+        if number in faults.get(name, ())
+    )
     vcpus = {user.id: user.vcpus for user in report.users}
     by_user = defaultdict(list)
     for holder in holders:
@@ -93,7 +102,8 @@ def _divided(
         levels |= _processor_levels(holder, used, by_user)
         # All that its users run counts, as nothing says under which of their leases it runs.
         load = sum(used.values()) / max(1, min(holder.vcpus, processors))
-        is_busy = any(share >= IDLE_SHARE for share in (load, *(at for at, _ in own.values())))
+        shares = (load, *(share for share, _ in own.values()))
+        is_busy = has_stray_work or max(shares) >= IDLE_SHARE
         at = min(now, lease.end_at, lease.deleted_at or FOREVER)
         if levels:
             owners = (lease.user_id, lease.past_owners)

@@ -175,6 +175,25 @@ def test_a_heal_does_not_run_it_again(box, admin, member, agent):
     assert (show(member, lease)["status"], show(member, lease)["exit_status"]) == ("ACTIVE", 143)
 
 
+@pytest.mark.parametrize("is_given_up", [False, True])
+def test_an_exit_on_a_kept_host_ends_the_lease_unless_the_host_was_given_up(
+    box, admin, member, agent, is_given_up
+):
+    spare = join(admin, "h2")
+    lease = started(box, member, agent, spare)
+    for _ in range(3):
+        box.advance(seconds=61)
+        run_with(box, spare)
+    assert [host["name"] for host in show(member, lease)["reservations"][0]["kept_hosts"]] == ["h1"]
+    if is_given_up:
+        ok(member.post(f"{lease_url(lease)}/kept/{agent.host['id']}/give-up"))
+        box.tick()
+    assert agent.orders()[0]["stop"] == is_given_up
+    exit_with(agent, 143)
+    run_with(box, agent, spare)
+    assert show(member, lease)["status"] == ("ACTIVE" if is_given_up else "TERMINATED")
+
+
 def test_an_agent_that_is_installed_anew_does_not_run_it_again(box, admin, member, agent):
     lease = started(box, member, agent)
     box.restart()

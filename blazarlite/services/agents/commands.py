@@ -133,6 +133,13 @@ def _pin(lease: Lease, agent: CallingAgent) -> None:
     lease.command_problem = None
 
 
+def _may_work_on(tx: Reading, reservation: Reservation, host_id: int) -> bool:
+    """Whether it holds the host or keeps its work there, with no order to stop that."""
+    binding = tx.session.get_one(Binding, (reservation.id, host_id))
+    is_there = host_id in reservation.held(tx.now) or host_id in reservation.kept(tx.now)
+    return is_there and binding.agent_order != Order.STOP
+
+
 def _record_exit(tx: Writing, lease: Lease, agent: CallingAgent, status: int) -> None:
     """Store the exit status, and end the lease, unless the server had the command stopped."""
     _pin(lease, agent)
@@ -141,8 +148,8 @@ def _record_exit(tx: Writing, lease: Lease, agent: CallingAgent, status: int) ->
         return
     lease.exit_status, lease.updated_at = status, tx.now
     exited = f"Its command exited with status {status}."
-    # Work on a host that the lease has lost or left is stopped, while the lease goes on.
-    if not lease.is_over(tx.now) and agent.host_id in lease.reservations[0].held(tx.now):
+    # Work on a host that the lease has given up is stopped, while the lease goes on.
+    if not lease.is_over(tx.now) and _may_work_on(tx, lease.reservations[0], agent.host_id):
         end_leases(tx, [lease], exited)
     elif lease.is_over(tx.now):
         lease.ended_because = f"{lease.ended_because or 'Its end had come.'} {exited}"

@@ -68,6 +68,9 @@ def _without_hosts(problem: str) -> View:
 
 def _host_view(lease: Lease, host: Any, numbers: list[int], account: str) -> View:
     uuids = {device["number"]: device["uuid"] for device in host.devices.get(GPU, ())}
+    if host.report is None and not uuids.keys() >= set(numbers):
+        # The machine has changed since its agent left.
+        uuids = {}
     gpus = [uuids[number] for number in numbers if number in uuids]
     # CUDA orders GPUs by speed unless told otherwise, so numbers alone could name others.
     by_number = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} if numbers and not uuids else {}

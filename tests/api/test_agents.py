@@ -184,6 +184,23 @@ def test_gpus_keep_their_numbers_whatever_order_nvml_has(admin):
     assert (host["resources"], host["gpu_model"]) == ({"gpu": 4}, "mixed")
 
 
+def test_another_machine_that_joins_under_a_name_brings_its_own_model(admin):
+    old = join(admin, gpus=[gpu("old", 0, model="A100")])
+    ok(admin.delete(f"{host_url(old.host)}/agent"), 204)
+    assert numbers(join(admin, gpus=1)) == {"GPU-h1-0": 0}
+    assert show_host(admin, old.host)["gpu_model"] == "H100"
+
+
+def test_gpus_that_are_added_after_a_detach_are_named_by_number(box, admin, member):
+    host = join(admin, gpus=1).host
+    ok(admin.delete(f"{host_url(host)}/agent"), 204)
+    set_host(admin, host, resources={"gpu": 2})
+    lease = book(member, "now", "12:00", instance(resources={"gpu": 2}))
+    box.tick()
+    [given] = ok(member.get(f"/v1/leases/{lease['id']}/access"))["access"]["hosts"]
+    assert given["variables"]["CUDA_VISIBLE_DEVICES"] == "0,1"
+
+
 def test_a_report_is_asked_for_when_the_server_lacks_it(admin):
     agent = join(admin)
 

@@ -63,10 +63,9 @@ def keep_old(report: Report, before: Report, faults: Mapping[str, str]) -> Repor
 
 
 def forget_agent(tx: Writing, host: Host) -> None:
-    """Make a host one that has no agent."""
+    """Make a host one that has no agent. Its GPUs stay, for the next join to compare with."""
     bindings = bindings_on(tx.session, [host.id])
     host.agent, host.agent_mode, host.cordoned = None, None, False
-    _forget_gpus(host, bindings)
     tx.hosts_changed([host])
     _end_waits(tx, bindings)
     set_device_faults(tx, host, GPU, DeviceFailedBy.AGENT, {})

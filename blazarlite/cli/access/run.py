@@ -60,7 +60,7 @@ _NO_KEY = (
     default="1h",
     show_default=True,
     metavar="DURATION",
-    help="The longest that it may run.",
+    help="The longest that the lease lasts.",
 )
 @click.option("--name", help="Of the lease; made from the command unless given.")
 @click.option("--detach", is_flag=True, help="Book it and return; the host's agent runs it.")

@@ -21,6 +21,7 @@ from tests.support import (
     ok,
     refused,
     run_to,
+    set_host,
     shown,
     whole,
 )
@@ -40,6 +41,16 @@ def running(box, client, count=2, end="12:00", vcpus=2, **fields):
 
 def usage(client, query=""):
     return ok(client.get(f"/v1/usage?{query}"))["usage"]
+
+
+def test_an_agent_may_report_more_gpus_than_an_admin_offers(box, admin, member):
+    agent = join(admin)
+    set_host(admin, agent.host, resources={"gpu": 2})
+    lease = running(box, member)
+    run_with(box, agent)
+    play(box, admin, agent.host, 1, gpus(0.5, 0.5, 1, 1))
+    assert [sample["utilization"] for sample in use_of(member, lease)["samples"]["gpu"]] == [0.5]
+    refused(try_report(admin, agent.host, gpus(0, 0, 0, 0, 0)), 400, "has no gpu 4")
 
 
 def test_each_lease_gets_its_own_devices_and_nothing_unmeasured_is_zero(

@@ -54,10 +54,11 @@ def _require_known(
     for name, devices in report.devices.items():
         if devices and name not in context.numbered:
             raise InvalidInput(f"devices.{name}: the units of that resource have no numbers here")
-        # A host that has shrunk may still have work on the numbers that it had.
-        held = {number for holder in holders for number in holder.devices.get(name, ())}
+        # A host that has shrunk may still have the numbers that it had, and work on them.
+        known = {number for holder in holders for number in holder.devices.get(name, ())}
+        known.update(device["number"] for device in host.devices.get(name, ()))
         for index, device in enumerate(devices):
-            if device.number >= host.size.get(name, 0) and device.number not in held:
+            if device.number >= host.size.get(name, 0) and device.number not in known:
                 raise InvalidInput(
                     f"devices.{name}[{index}].number: {host.name} has no {name} {device.number}"
                 )

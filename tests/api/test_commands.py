@@ -7,6 +7,7 @@ import pytest
 from blazarlite.dates import parse_when
 from blazarlite.services.pruning import prune
 from blazarlite.store import output as stored_output
+from blazarlite.store.models import Membership
 from blazarlite.testing import Sandbox
 from tests.agents import SimulatedAgent, enroll, join, run_with
 from tests.backups import back_up, restore
@@ -174,6 +175,25 @@ def test_a_heal_does_not_run_it_again(box, admin, member, agent):
     assert (show(member, lease)["status"], show(member, lease)["exit_status"]) == ("ACTIVE", 143)
 
 
+@pytest.mark.parametrize("is_given_up", [False, True])
+def test_an_exit_on_a_kept_host_ends_the_lease_unless_the_host_was_given_up(
+    box, admin, member, agent, is_given_up
+):
+    spare = join(admin, "h2")
+    lease = started(box, member, agent, spare)
+    for _ in range(3):
+        box.advance(seconds=61)
+        run_with(box, spare)
+    assert [host["name"] for host in show(member, lease)["reservations"][0]["kept_hosts"]] == ["h1"]
+    if is_given_up:
+        ok(member.post(f"{lease_url(lease)}/kept/{agent.host['id']}/give-up"))
+        box.tick()
+    assert agent.orders()[0]["stop"] == is_given_up
+    exit_with(agent, 143)
+    run_with(box, agent, spare)
+    assert show(member, lease)["status"] == ("ACTIVE" if is_given_up else "TERMINATED")
+
+
 def test_an_agent_that_is_installed_anew_does_not_run_it_again(box, admin, member, agent):
     lease = started(box, member, agent)
     box.restart()
@@ -209,6 +229,21 @@ def test_a_restore_starts_no_command_that_may_have_run(sandbox, database_url, tm
     assert [words for words in commands(agent) if words] == [["later"]]
 
 
+def test_a_restore_starts_no_command_that_may_have_run_sooner(sandbox, database_url, tmp_path):
+    with Sandbox(now=at("09:00"), database=database_url) as box:
+        member = box.client("member", "vision-lab", "user-1")
+        agent = join(box.client("admin", "admin", "admin"))
+        book(member, "now", "13:00")
+        wish = {"name": "a", "start_date": "earliest", "duration_seconds": 3600, "sooner": True}
+        body = wish | {"reservations": [instance()], "command": WORDS}
+        lease = ok(member.post("/v1/leases", json=body), 201)["lease"]
+        backup = back_up(database_url, tmp_path / "backup")
+    restore(backup, database_url)
+    box = sandbox(at("10:30"))
+    member = agent._client = box.client("member", "vision-lab", "user-1")
+    assert "may have run since the backup" in (show(member, lease)["status_reason"] or "")
+
+
 def test_only_the_owner_reads_the_output_and_a_transfer_takes_both_away(
     box, admin, member, mate, stranger, agent
 ):
@@ -242,6 +277,20 @@ def test_it_is_withdrawn_with_its_owners_access(box, admin, member, agent, chang
     assert "withdrawn" in show(admin, lease)["status_reason"]
     changed = ok(admin.get(f"{lease_url(lease)}/history"))["history"][1]
     assert changed["changes"] == [{"field": "command", "old": WORDS, "new": None}]
+
+
+def test_the_stop_of_a_command_whose_owners_role_has_lapsed_ends_no_lease(box, member, mate, agent):
+    lease = started(box, member, agent, users=["user-3"])
+    with box._context.database.write() as tx:
+        membership = tx.session.get_one(Membership, ("user-1", "vision-lab"))
+        membership.role, membership.provided_role = None, "member"
+        membership.provided_until = tx.now
+    assert [user["id"] for user in agent.orders()[0]["users"]] == ["user-3"]
+    exit_with(agent, 143)
+    run_with(box, agent)
+    after = show(mate, lease)
+    assert (after["status"], after["command"]) == ("ACTIVE", None)
+    assert "withdrawn" in after["status_reason"]
 
 
 def test_output_survives_repeats_and_gaps_and_only_its_last_mebibyte_is_kept(box, member, agent):

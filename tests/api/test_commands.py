@@ -175,9 +175,12 @@ def test_a_heal_does_not_run_it_again(box, admin, member, agent):
     assert (show(member, lease)["status"], show(member, lease)["exit_status"]) == ("ACTIVE", 143)
 
 
-@pytest.mark.parametrize("is_given_up", [False, True])
-def test_an_exit_on_a_kept_host_ends_the_lease_unless_the_host_was_given_up(
-    box, admin, member, agent, is_given_up
+@pytest.mark.parametrize(
+    ("is_given_up", "exit_status", "outcome"),
+    [(False, 0, "TERMINATED"), (False, 137, "ACTIVE"), (True, 0, "ACTIVE")],
+)
+def test_an_exit_on_a_kept_host_ends_the_lease_only_if_it_is_the_commands_own(
+    box, admin, member, agent, is_given_up, exit_status, outcome
 ):
     spare = join(admin, "h2")
     lease = started(box, member, agent, spare)
@@ -189,9 +192,9 @@ def test_an_exit_on_a_kept_host_ends_the_lease_unless_the_host_was_given_up(
         ok(member.post(f"{lease_url(lease)}/kept/{agent.host['id']}/give-up"))
         box.tick()
     assert agent.orders()[0]["stop"] == is_given_up
-    exit_with(agent, 143)
+    exit_with(agent, exit_status)
     run_with(box, agent, spare)
-    assert show(member, lease)["status"] == ("ACTIVE" if is_given_up else "TERMINATED")
+    assert show(member, lease)["status"] == outcome
 
 
 def test_an_agent_that_is_installed_anew_does_not_run_it_again(box, admin, member, agent):

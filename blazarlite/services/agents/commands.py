@@ -35,6 +35,8 @@ _REPLACED = (
     " its exit will not end the lease."
 )
 
+_BY_A_SIGNAL = 128
+
 
 class Commands:
     """The unfinished commands of the leases that are bound on an agent's host."""
@@ -133,11 +135,15 @@ def _pin(lease: Lease, agent: CallingAgent) -> None:
     lease.command_problem = None
 
 
-def _may_work_on(tx: Reading, reservation: Reservation, host_id: int) -> bool:
-    """Whether it holds the host or keeps its work there, with no order to stop that."""
-    binding = tx.session.get_one(Binding, (reservation.id, host_id))
-    is_there = host_id in reservation.held(tx.now) or host_id in reservation.kept(tx.now)
-    return is_there and binding.agent_order != Order.STOP
+def _ends_the_lease(tx: Reading, reservation: Reservation, host_id: int, status: int) -> bool:
+    """Whether an exit is the command's own, and not a result of leaving or losing its host.
+
+    After a crash of a kept host, its owner may be at work on the replacement.
+    """
+    binding = tx.session.get(Binding, (reservation.id, host_id))
+    has_finished = host_id in reservation.kept(tx.now) and status < _BY_A_SIGNAL
+    is_there = host_id in reservation.held(tx.now) or has_finished
+    return is_there and not (binding and binding.agent_order == Order.STOP)
 
 
 def _record_exit(tx: Writing, lease: Lease, agent: CallingAgent, status: int) -> None:
@@ -149,7 +155,9 @@ def _record_exit(tx: Writing, lease: Lease, agent: CallingAgent, status: int) ->
     lease.exit_status, lease.updated_at = status, tx.now
     exited = f"Its command exited with status {status}."
     # Work on a host that the lease has given up is stopped, while the lease goes on.
-    if not lease.is_over(tx.now) and _may_work_on(tx, lease.reservations[0], agent.host_id):
+    if not lease.is_over(tx.now) and _ends_the_lease(
+        tx, lease.reservations[0], agent.host_id, status
+    ):
         end_leases(tx, [lease], exited)
     elif lease.is_over(tx.now):
         lease.ended_because = f"{lease.ended_because or 'Its end had come.'} {exited}"

@@ -14,14 +14,11 @@ from benchmarks.client import BenchmarkFailed, Client
 from benchmarks.workload import Size
 from blazarlite.agent.enforcer import Progress
 from blazarlite.agent.orders import Reply
-from blazarlite.agent.polling import ACTIVITY_SECONDS, Poller
+from blazarlite.agent.polling import ACTIVITY_SECONDS, LONGEST_PAUSE_SECONDS, Poller
 from blazarlite.agent.state import Settings
 from blazarlite.client import ClientError, Json, Unavailable
 from tests.agents import report_of
 from tests.support import public_key
-
-_LONGEST_PAUSE_SECONDS = 30
-_RETRY_SECONDS = 5
 
 
 class Machine(NamedTuple):
@@ -113,24 +110,25 @@ def _simulate(secret: str, machines: Sequence[Machine], line: Connection) -> Non
 def _keep_calling(machine: Machine, calls: Calls, report_in: float) -> None:
     poller, report_at = Poller(machine.settings), time.monotonic() + report_in
     done: tuple[Progress, ...] = ()
+    failures = 0
     while True:
         try:
             reply = poller.sync(machine.report, done)
-            calls.syncs += 1
+            calls.syncs, failures = calls.syncs + 1, 0
             if time.monotonic() >= report_at:
                 report_at = time.monotonic() + ACTIVITY_SECONDS
                 poller.send_activity(reply.host_id, _busy(reply))
                 calls.reports += 1
         except Unavailable:
-            calls.unanswered += 1
-            time.sleep(_RETRY_SECONDS)
+            calls.unanswered, failures = calls.unanswered + 1, failures + 1
+            time.sleep(poller.retry_pause(failures))
             continue
         except ClientError as error:
             calls.error = str(error)
             return
         told, done = done, _carried_out(reply)
         if done == told:
-            time.sleep(min(reply.ask_in, _LONGEST_PAUSE_SECONDS))
+            time.sleep(min(reply.ask_in, LONGEST_PAUSE_SECONDS))
 
 
 def _carried_out(reply: Reply) -> tuple[Progress, ...]:

@@ -37,7 +37,8 @@ _COPIED = (
     "Not called, as this disk was copied from {0} or moved to other hardware. Give the machine a"
     " name of its own, or run `blazarlite host detach {0}` if it is that host. Then install again."
 )
-_LONGEST_RETRY_SECONDS = 5
+LONGEST_PAUSE_SECONDS = 30
+_RETRY_SECONDS = 5
 _REFUSED_RETRY_SECONDS = 30
 
 
@@ -53,6 +54,7 @@ class Poller:
         """How many syncs in a row each lease's output has failed before."""
         self._refused: tuple[str, float] = ("", 0)
         """The digest of a report that was refused, and when to try it again."""
+        self._longest_retry: float = _RETRY_SECONDS
         self.refusal: str | None = None
         """Why the server lacks the latest report."""
 
@@ -77,7 +79,16 @@ class Poller:
         progress = [{name: getattr(grant, name) for name in fields} for grant in told]
         reply = self._ask_with(report, progress)
         self._output_failures = failures
+        self._longest_retry = min(max(self._longest_retry, reply.ask_in), LONGEST_PAUSE_SECONDS)
         return reply
+
+    def retry_pause(self, failures: int) -> float:
+        """Say how long to wait after so many failed calls in a row.
+
+        That grows to the longest pause that the server has asked for, or a large fleet's retries
+        would keep a server that has fallen behind from ever catching up.
+        """
+        return min(2.0 ** min(failures - 1, 10), self._longest_retry)
 
     def _ask_with(self, report: Json, progress: list[Json]) -> Reply:
         """Ask for orders, with the report if it is new, and again without one that is refused."""
@@ -169,9 +180,7 @@ class Agent:
                 failures += 1
                 is_revoked = isinstance(error, Unauthorized)
                 self._write_status(_explain(error), is_revoked)
-                pause = (
-                    _REFUSED_RETRY_SECONDS if is_revoked else min(failures, _LONGEST_RETRY_SECONDS)
-                )
+                pause = _REFUSED_RETRY_SECONDS if is_revoked else self._poller.retry_pause(failures)
             self._has_news.wait(pause)
 
     def _poll(self) -> float:
@@ -183,7 +192,7 @@ class Agent:
             self._has_orders.set()
         self._write_status(self._poller.refusal)
         self._measure(reply)
-        return min(max(reply.ask_in, 0.05), 30)
+        return min(max(reply.ask_in, 0.05), LONGEST_PAUSE_SECONDS)
 
     def _report(self) -> Json:
         outcome = self._outcome

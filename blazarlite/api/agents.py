@@ -19,8 +19,6 @@ own_routes = flask.Blueprint("agent", __name__, url_prefix="/v1/agent")
 
 _AGENTS_TURN = "\0agents"
 """All agents together take turns as one project does. No project can have this name."""
-_CROWDED_SECONDS = 5
-"""How long an agent waits after a 429. A fleet's handshakes each second would fill a core."""
 
 
 @routes.post("/enrollments")
@@ -76,9 +74,7 @@ def calling_agent() -> joining.CallingAgent:
     try:
         context().work_limit.admit(_AGENTS_TURN)
     except TooManyRequests as refusal:
-        # Closing its host for silence, and opening it again, would only add to the load.
-        silence.note_call(context(), agent.id)
-        refusal.retry_after = _CROWDED_SECONDS
+        refusal.retry_after = silence.turn_away(context(), agent.id)
         raise
     return agent
 

@@ -169,3 +169,12 @@ def test_measured_use_reaches_the_lease(box, member, agent, poller, start):
     box.advance(minutes=1)
     poller.send_activity(reply.host_id, measured)
     assert [sample["utilization"] for sample in use_of(member, lease)["samples"]["gpu"]] == [0.5]
+
+
+@pytest.mark.parametrize(("usual_pause", "longest"), [(1, 5), (20, 20), (100, 30)])
+def test_retries_slow_down_to_the_fleets_usual_pause(
+    poller, agent, monkeypatch, usual_pause, longest
+):
+    monkeypatch.setattr("blazarlite.services.agents.silence._CALLS_A_SECOND", 1 / usual_pause)
+    poller.sync(agent.report, ())
+    assert [poller.retry_pause(failures) for failures in (1, 2, 3, 10_000)] == [1, 2, 4, longest]

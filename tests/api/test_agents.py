@@ -245,13 +245,17 @@ def test_a_silent_host_takes_no_bookings_then_fails_and_keeps_its_work(box, admi
     assert [order["stop"] for order in quiet.orders()] == [False]
 
 
-def test_an_agent_that_a_busy_server_turns_away_waits_and_is_not_silent(box, admin, monkeypatch):
+@pytest.mark.parametrize(("usual_pause", "wait"), [(1, "5"), (20, "20")])
+def test_an_agent_that_a_busy_server_turns_away_waits_and_is_not_silent(
+    box, admin, monkeypatch, usual_pause, wait
+):
+    monkeypatch.setattr("blazarlite.services.agents.silence._CALLS_A_SECOND", 1 / usual_pause)
     agent = join(admin)
     box.advance(seconds=61)
     with monkeypatch.context() as patch, box.app.extensions["blazarlite"].work_limit.working():
         patch.setattr("blazarlite.turns.MAX_UNDER_WAY", 0)
         response = agent.try_call()
-    assert (response.status_code, response.headers["Retry-After"]) == (429, "5")
+    assert (response.status_code, response.headers["Retry-After"]) == (429, wait)
     box.tick()
     assert show_host(admin, agent.host)["reservable"]
 

@@ -23,6 +23,7 @@ _CALLS_A_SECOND = 30
 """What all agents together ask of the servers, beside starts and ends."""
 _EARLY_CALLS_A_SECOND = 50
 """What starts and ends may add to that, for each process."""
+_CROWDED_SECONDS = 5
 _LEAST_SILENCE_SECONDS = 60
 _WRITTEN_AT_ONCE = 500
 _SEEN = (
@@ -49,9 +50,15 @@ def _usual_pause(fleet: Fleet) -> float:
     return max(_LEAST_PAUSE_SECONDS, fleet.agent_count / _CALLS_A_SECOND)
 
 
-def note_call(context: Context, agent_id: str) -> None:
+def turn_away(context: Context, agent_id: str) -> int:
+    """Note a call that a crowded server refuses, and return the seconds until the next.
+
+    Were that sooner than usual, refusing a large fleet would leave no time to answer any of it.
+    """
     with context.database.read() as tx:
+        # Closing its host for silence, and opening it again, would only add to the load.
         context.agents_seen.add(agent_id, tx.now)
+        return max(_CROWDED_SECONDS, math.ceil(_usual_pause(tx.fleet)))
 
 
 def write_calls(context: Context) -> None:

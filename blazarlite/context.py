@@ -1,5 +1,6 @@
 """What every use case is given."""
 
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -58,6 +59,8 @@ class Context:
     keystone: Keystone | None = None
     solver: Turns = field(default_factory=lambda: Turns("The server is busy; try again shortly."))
     solver_wait_seconds: float = 45
+    working_off: threading.Lock = field(default_factory=threading.Lock)
+    """Held by the one thread that works off the queue, so that no other fills its rests."""
     shrinks_seen: dict[int, int] = field(default_factory=dict)
     """By host id: how many of this process's passes in a row have found it smaller."""
     work_limit: WorkLimit = field(default_factory=WorkLimit)

@@ -46,6 +46,10 @@ class Operation(ABC, Generic[Result]):
     def __init__(self, context: Context, caller: Caller | None) -> None:
         self.context, self.caller = context, caller
 
+    def let_queue_go_first(self) -> None:
+        """Serve some of the queue, as that may take room which this wants."""
+        serve_batch(self.context)
+
     def prepare(self, tx: Writing) -> Result | None:
         """Check the request, and change what needs no plan. A result ends the operation."""
         return None
@@ -103,7 +107,7 @@ def schedule(operation: Operation[Result], dry_run: bool = False) -> Result:
             raise TooBusy("The ledger kept changing while the request was planned; try again.")
         stale += outcome == _Again.STALE
         if outcome == _Again.BEHIND_THE_QUEUE:
-            serve_batch(context)
+            operation.let_queue_go_first()
         elif effort == _Effort.UNDER_THE_LOCK:
             effort = _Effort.QUICK
         elif outcome == _Again.NEEDS_MORE_EFFORT or stale >= _STALE_TRIES_ALONE:

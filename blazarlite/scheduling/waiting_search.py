@@ -1,5 +1,7 @@
 """Searching, outside the lock, for leases to move or displace, so that a waiting one gets in."""
 
+import time
+
 from sqlalchemy import select
 
 from blazarlite.context import Context
@@ -10,11 +12,13 @@ from blazarlite.scheduling.policy.waiting import start_goal
 from blazarlite.scheduling.reading import bookings_of, rows_of, snapshot_of
 from blazarlite.scheduling.schedule import Operation, schedule
 from blazarlite.scheduling.waiting import WISHES, grant_start, quota_of
+from blazarlite.scheduling.writing import work_off_queue
 from blazarlite.store.models import LedgerHead, QueueEntry
 from blazarlite.store.models.leases import IS_WAITING
 from blazarlite.store.queue_order import in_order
 from blazarlite.store.transaction import Reading, Writing
 
+_WORKING_OFF_SECONDS = 1
 _UNSEARCHED = WISHES.add_columns(QueueEntry.searched_revision).where(
     IS_WAITING,
     ~QueueEntry.is_due,
@@ -56,6 +60,11 @@ class _Search(Operation[None]):
     def __init__(self, context: Context, ids: list[int]) -> None:
         super().__init__(context, None)
         self._ids = ids
+
+    def let_queue_go_first(self) -> None:
+        """Work it off at the scheduler's pace, as no caller waits for this search."""
+        deadline = time.monotonic() + _WORKING_OFF_SECONDS
+        work_off_queue(self.context, lambda: time.monotonic() > deadline)
 
     def wishes(self, tx: Writing) -> Wishes:
         self._refused: dict[int, bool] = {}

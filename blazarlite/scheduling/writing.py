@@ -89,17 +89,18 @@ def work_off_queue(context: Context, must_stop: Callable[[], bool]) -> None:
     that rest every request would meanwhile wait for a batch. Missing slots get no such delay.
     """
     revision, took = FOREVER, 0.0
-    while not must_stop():
-        with context.database.read() as glance:
-            if not queue.is_due(glance):
-                return
-            have_others_written = glance.head.revision > revision + 1
-            revision, may_rest = glance.head.revision, not queue.has_due_shortfalls(glance)
-        if have_others_written and may_rest:
-            time.sleep(took)
-        began_at = time.monotonic()
-        serve_batch(context)
-        took = time.monotonic() - began_at
+    with context.working_off:
+        while not must_stop():
+            with context.database.read() as glance:
+                if not queue.is_due(glance):
+                    return
+                have_others_written = glance.head.revision > revision + 1
+                revision, may_rest = glance.head.revision, not queue.has_due_shortfalls(glance)
+            if have_others_written and may_rest:
+                time.sleep(took)
+            began_at = time.monotonic()
+            serve_batch(context)
+            took = time.monotonic() - began_at
 
 
 def serve_batch(context: Context) -> list[Change] | None:

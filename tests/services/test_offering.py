@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from blazarlite.scheduling import offering, queue, writing
+from blazarlite.scheduling.waiting_search import search_for_waiting
 from tests.support import (
     add_host,
     add_hosts,
@@ -14,6 +15,7 @@ from tests.support import (
     instance,
     lease_body,
     ok,
+    on,
     show,
     shown,
     status,
@@ -92,6 +94,22 @@ def test_a_chain_of_sooner_leases_follows_in_batches_and_rests_for_others(
     starts = [show(member, lease)["start_date"] for lease in others]
     assert starts == [shown(f"{hour}:00") for hour in range(10, 15)]
     assert bool(rests) == others_write
+
+
+def test_a_search_lets_the_queue_go_first(box, admin, member):
+    add_hosts(admin, 2)
+    book(member, "10:00", "11:00")
+    other = book(member, "10:00", "11:00")
+    needs_a_move = wait(member, "10:00", "11:00", whole(**on("h1")))
+    box.tick()
+    delete(member, other)
+    writing.drain_queue(box._context)
+    older = book(member, "10:00", "11:00")
+    fits = wait(member, "10:00", "11:00")
+    writing.drain_queue(box._context)
+    delete(member, older)
+    search_for_waiting(box._context)
+    assert (status(member, fits), status(member, needs_a_move)) == ("PENDING", "WAITING")
 
 
 @pytest.mark.settings(planner={"rearrange": False})

@@ -128,7 +128,10 @@ def cluster(pytestconfig):
         pytest.skip("needs a PostgreSQL server, which --postgres starts: make test-postgres")
     from tests.postgres import Cluster
 
-    with Cluster() as running:
+    # Each test copies and drops a database, which is quicker in memory.
+    memory = "/dev/shm"
+    has_room = os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 4 * 2**30
+    with Cluster(memory if has_room else None) as running:
         yield running
 
 

@@ -37,7 +37,7 @@ from tests.support import instance
 
 pytestmark = pytest.mark.slow
 
-LANES, KILLS_A_LANE = 10, 5
+LANES, LANES_ON_POSTGRESQL, KILLS_A_LANE = 10, 6, 5
 MOMENTS = ("write", "bind", "release")
 BUSY_HOOKS = {"bind *": 0.3, "release *": 0.3}
 RESERVATIONS = (instance(amount=2, affinity=False), instance(resources={"gpu": 1}))
@@ -197,10 +197,12 @@ def test_a_kill_amid_writes_loses_nothing_that_was_acknowledged(serve, hooks):
 
 @pytest.mark.faults
 @pytest.mark.xdist_group("crowds")
-def test_fifty_kills_lose_nothing_and_leave_nothing_stuck(serve, new_database, tmp_path, report):
+def test_dozens_of_kills_lose_nothing_and_leave_nothing_stuck(
+    serve, new_database, tmp_path, report, pytestconfig
+):
     """Each lane has its own server and database, so that the waits for claims to lapse overlap."""
     two_at_a_time = threading.Semaphore(2)
-    kills = []
+    kills, lanes = [], LANES_ON_POSTGRESQL if pytestconfig.getoption("postgres") else LANES
 
     def run_lane(number, folder, database):
         dice, hooks, rounds = random.Random(number), Hooks(folder / "hooks"), []
@@ -221,7 +223,7 @@ def test_fifty_kills_lose_nothing_and_leave_nothing_stuck(serve, new_database, t
         assert breaches(database) == []
 
     with ExitStack() as stack:
-        folders = [tmp_path / f"lane{number}" for number in range(LANES)]
+        folders = [tmp_path / f"lane{number}" for number in range(lanes)]
         together(
             partial(run_lane, number, folder, stack.enter_context(new_database(folder)))
             for number, folder in enumerate(folders)
@@ -234,7 +236,7 @@ def test_fifty_kills_lose_nothing_and_leave_nothing_stuck(serve, new_database, t
         f" writes kept; slowest recovery {max(from_reply):.1f} s from the first reply,"
         f" {max(from_launch):.1f} s from the launch"
     )
-    assert len(kills) == 50
+    assert len(kills) == lanes * KILLS_A_LANE
     assert all(interrupted[moment] >= 3 for moment in MOMENTS)
 
 

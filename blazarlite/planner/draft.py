@@ -17,7 +17,7 @@ from blazarlite.planner.goals import Cause, Change, Refusal, Snapshot
 from blazarlite.planner.placement import imagined, place
 from blazarlite.planner.pricing import listed_prices, priced
 from blazarlite.planner.quotas.account import held_charges
-from blazarlite.planner.quotas.check import QuotaCheck, first_refusal, is_for_credits
+from blazarlite.planner.quotas.check import QuotaCheck, exceeded, first_refusal
 from blazarlite.planner.quotas.timeline import Charge
 from blazarlite.planner.quotas.touched import touching
 from blazarlite.planner.search.budget import Budget
@@ -334,7 +334,8 @@ class Draft:
         moves = [self._moved(mover, found.moves[mover.id].slots) for mover in movers]
         growth = self._growth(moves)
         if over_quota := self._over_movers_quotas(growth, quota, demands, placed):
-            if is_for_credits(over_quota):
+            limit, _ = exceeded(over_quota)
+            if limit == "budget_credits":
                 self._rule_out_dearest(moves)
             return None
         self.charge(growth)

@@ -155,7 +155,7 @@ def may_make_room(context: Context, tx: Reading) -> bool:
 
 
 def record_searches(tx: Writing, plan: Plan, is_proven: Mapping[int, bool]) -> None:
-    """Put off entries' next searches: until room is freed if none was proven, or else a while."""
+    """Put off each entry's next search: until room is freed after a proof, or else a while."""
     for proven, values in (
         (True, {"searched_revision": plan.based_on + 1}),
         (False, {"search_at": tx.now + _AFTER_UNPROVEN_SECONDS}),

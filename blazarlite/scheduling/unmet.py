@@ -22,6 +22,7 @@ from blazarlite.planner.demand import constraints_of, demand_of
 from blazarlite.planner.explanation import explain
 from blazarlite.planner.fleet import ABSENT, Fleet
 from blazarlite.planner.goals import Goal, Plan, Refusal, Wishes
+from blazarlite.planner.quotas.check import exceeded
 from blazarlite.planner.quotas.shares import SHARE
 from blazarlite.scheduling.hints import equalities
 from blazarlite.scheduling.reading import bookings_of
@@ -115,8 +116,8 @@ def _note(
         limiting, short = refusal.limiting, goals[0].keep
     elif refusal.error:
         # Of a quota's limits, only a share would grow with more hosts.
-        limit = refusal.error.details.get("quota")
-        if not (isinstance(limit, dict) and limit["limit"] == SHARE):
+        limit, _ = exceeded(refusal.error)
+        if limit != SHARE:
             return
         limiting, short = SHARE, goals[0].keep
     else:

@@ -233,15 +233,14 @@ class QuotaCheck:
 
 def may_pass_by_waiting(error: BlazarliteError) -> bool:
     """Whether it is for a share or for hosts touched, which change as others come and go."""
-    limit = error.details.get("quota")
-    return isinstance(limit, dict) and (
-        limit["limit"] == SHARE or limit["resource"] == HOSTS_TOUCHED
-    )
+    limit, resource = exceeded(error)
+    return limit == SHARE or resource == HOSTS_TOUCHED
 
 
-def is_for_credits(error: BlazarliteError) -> bool:
-    limit = error.details.get("quota")
-    return isinstance(limit, dict) and limit["limit"] == "budget_credits"
+def exceeded(error: BlazarliteError) -> tuple[str | None, str | None]:
+    """Name the quota's limit and the resource that an error is for, as far as it has them."""
+    quota = error.details.get("quota")
+    return (quota["limit"], quota["resource"]) if isinstance(quota, dict) else (None, None)
 
 
 def only_on(demands: Sequence[Demand], hosts: Mask) -> list[Demand]:

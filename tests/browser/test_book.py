@@ -306,7 +306,7 @@ def test_no_start_is_offered_that_the_quota_would_refuse(admin, stranger, visit)
     page = visit(f"/ui/book?{SPAN}&host=h1")
     press(page, "Book")
     expect(page.locator("#refusal")).to_contain_text("No later start fits within the quota.")
-    expect(page.locator("#refusal").get_by_role("button")).to_have_count(0)
+    expect(page.locator("#refusal").get_by_role("button")).to_have_text(["Wait for room"])
 
 
 def test_lengths_and_the_apis_messages_are_put_in_plain_words(admin, member, visit):

@@ -202,7 +202,7 @@ def test_revoking_says_what_goes_and_asks_again_if_that_grows(box, admin, visit)
     expect(dialog).to_contain_text(f"The calendar feed {feed['feed']['id'][:8]}")
     assert len(tokens_of(admin)) == 2
     press(dialog, "Revoke")
-    expect(page).to_have_url(re.compile("/ui/sign-in"))
+    page.wait_for_url(re.compile("/ui/sign-in"))
     assert tokens_of(admin) == []
 
 

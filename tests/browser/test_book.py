@@ -183,6 +183,7 @@ def test_a_disk_is_sent_only_if_one_is_given(admin, visit, typed, sent):
     page.get_by_label("Disk (GB)").fill(typed)
     with page.expect_request(lambda request: request.method == "POST") as posted:
         press(page, "Book")
+    page.wait_for_url("**/ui/leases/*")
     [reservation] = posted.value.post_data_json["reservations"]
     assert {name: value for name, value in reservation.items() if name == "disk_gb"} == sent
 

@@ -157,6 +157,16 @@ def test_closing_now_shows_at_once_and_a_lost_answer_makes_one_window(box, admin
     assert len(windows(admin)) == 1
 
 
+def test_a_search_can_be_typed_while_the_hosts_are_loading(hosts, visit):
+    page = visit("/ui/leases", "admin")
+    held_back = hold(page, "GET", "**/v1/os-hosts?*")
+    page.goto("/ui/hosts")
+    expect(page.locator("#planned")).to_be_hidden()
+    page.get_by_label("Name or property").fill("rack=r1")
+    wait_for(page, held_back).continue_()
+    expect(page.get_by_role("button", name="Plan maintenance for these 2 hosts")).to_be_visible()
+
+
 def test_a_dialog_stays_until_its_answer_and_shows_the_error(hosts, visit):
     page = visit("/ui/hosts", "admin")
     held_back = hold(page, "POST", "**/fail?*")

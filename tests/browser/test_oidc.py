@@ -193,6 +193,8 @@ def test_the_provider_refuses_a_code_with_another_sign_ins_verifier(page):
 def test_a_return_address_on_another_site_is_not_followed(provider, page, url):
     for elsewhere in (f"{provider.url}/ui/", f"//{urlsplit(provider.url).netloc}/ui/"):
         sign_in(page, f"/ui/sign-in?next={elsewhere}")
+        # The page that finishes the sign-in has this address too.
+        expect_signed_in(page, "user-1")
         expect(page).to_have_url(f"{url}/ui/")
 
 

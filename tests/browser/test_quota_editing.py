@@ -67,6 +67,7 @@ def test_two_admins_undo_nothing_of_each_other(admin, visit):
         press(page, "Edit limits")
         fill(page, limit)
     press(one, "Save")
+    expect(one.locator("#done")).to_contain_text("is saved")
     press(one, "Remove the quota")
     expect(one.get_by_role("dialog")).to_contain_text("GPUs at once: 4")
     press(other, "Save")

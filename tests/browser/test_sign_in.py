@@ -9,6 +9,9 @@ from tests.support import add_hosts, book, lease_url, ok, show
 
 pytestmark = pytest.mark.browser
 
+RATES = "**/v1/rates?*"
+"""A form asks for these once, a moment after it opens, and would meet an ended session first."""
+
 
 def test_signing_in_by_keyboard_leads_to_the_page_asked_for_and_out_again(box, visit, url):
     page = visit("/ui/leases?status=ACTIVE", role=None)
@@ -95,8 +98,10 @@ def test_a_page_that_is_left_alone_asks_to_sign_in_once_its_token_is_revoked(adm
 
 def test_a_filled_form_outlasts_signing_in_again(box, admin, visit):
     add_hosts(admin, 1)
-    page = visit("/ui/book")
-    page.get_by_label("Name").fill("long thought over")
+    page = visit("/ui/leases")
+    with page.expect_response(RATES):
+        page.goto("/ui/book")
+        page.get_by_label("Name").fill("long thought over")
     rest(page)
     revoke_all(admin)
     page.get_by_role("button", name="Book", exact=True).click()
@@ -114,7 +119,8 @@ def test_a_page_never_acts_as_someone_who_has_signed_in_on_another_tab(box, admi
     add_hosts(admin, 1)
     lease = book(member, "10:00", "11:00")
     page = visit(page_of(lease))
-    dialog = opened(page, "Rename", Name="mine")
+    with page.expect_response(RATES):
+        dialog = opened(page, "Rename", Name="mine")
     rest(page)
     form = {"token": box.token("member", "vision-lab", "user-2")}
     form["key"] = page.evaluate("localStorage.sessionKey")

@@ -72,10 +72,12 @@ export function ask({ title, body, action, danger, run }) {
     if (!button.hidden) attempt(work, { problem, button });
   }
 
+  // A request cannot be called back, so the dialog stays to tell how it went.
+  const oncancel = (event) => isRunning && event.preventDefault();
+  const onkeydown = (event) => void (event.key === "Escape" && oncancel(event));
   const dialog = el(
     "dialog",
-    // A request cannot be called back, so the dialog stays to tell how it went.
-    { "aria-labelledby": "dialog-title", oncancel: (event) => isRunning && event.preventDefault() },
+    { "aria-labelledby": "dialog-title", oncancel, onkeydown },
     el(
       "form",
       // A refusal spoke of the fields as they were.
@@ -91,7 +93,7 @@ export function ask({ title, body, action, danger, run }) {
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
-      // Browsers let a second Esc through.
+      // Browsers let a second request to close through, such as a phone's Back.
       if (isRunning && !isDone) return dialog.showModal();
       dialog.remove();
       resolve(isDone);

@@ -35,7 +35,7 @@ const refresh = follow({
     drawWindows(windows);
     joining.draw(enrollments);
   },
-  regions: [byId("fleet"), byId("planned")],
+  regions: ["hosts", "pager", "planned"].map(byId),
   every: () => REFRESH_MS,
 });
 const { action, attach } = actionsOf(refresh, byId("hosts"));

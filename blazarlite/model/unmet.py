@@ -35,9 +35,14 @@ class Unmet(NamedTuple):
     seconds: Mapping[str, int]
     """By resource, its units times the seconds for which they were wanted."""
 
+    @property
+    def weight(self) -> tuple[int, int]:
+        """Of wishes of a kind that overlap, the longest counts, or else the latest."""
+        return self.end_at - self.start_at, self.revision
+
     def repeated(self, other: "Unmet") -> "Unmet":
-        """Make one wish of two of a kind that overlap. The longer counts, or else the later."""
-        chosen = max(self, other, key=lambda wish: (wish.end_at - wish.start_at, wish.revision))
+        """Make one wish of two of a kind that overlap."""
+        chosen = max(self, other, key=lambda wish: wish.weight)
         return chosen._replace(revision=max(self.revision, other.revision))
 
     def is_met_by(self, booked: Wish) -> bool:

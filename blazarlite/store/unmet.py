@@ -1,21 +1,18 @@
 """Storing and finding the wishes that got no room."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from blazarlite.model.unmet import Unmet, Wish
-from blazarlite.store.models import UnmetWish
+from blazarlite.store.models import UnmetWish, among
 
 KEPT_FOR_A_PROJECT = 10_000
 
 _COLUMNS = [UnmetWish.__table__.c[name] for name in Unmet._fields]
 _OVERLAPS = (UnmetWish.end_at > bindparam("start")) & (UnmetWish.start_at < bindparam("end"))
-_EARLIER_TRY = (
-    select(UnmetWish.id, *_COLUMNS)
-    .where(UnmetWish.kind == bindparam("kind"), _OVERLAPS)
-    .order_by(UnmetWish.end_at, UnmetWish.id)
-    .limit(1)
+_EARLIER_TRIES = select(UnmetWish.id, *_COLUMNS).where(
+    UnmetWish.kind == bindparam("kind"), _OVERLAPS
 )
 _REPLACE = update(UnmetWish).where(UnmetWish.id == bindparam("own_id"))
 
@@ -24,9 +21,8 @@ def add_wishes(connection: Connection, wishes: Sequence[Unmet], may_be_repeats: 
     """Store wishes, and drop the oldest of any project that then has too many."""
     for wish in wishes:
         same = {"kind": wish.kind, "start": wish.start_at, "end": wish.end_at}
-        if may_be_repeats and (row := connection.execute(_EARLIER_TRY, same).first()):
-            merged = Unmet._make(row[1:]).repeated(wish)
-            connection.execute(_REPLACE, merged._asdict() | {"own_id": row.id})
+        if may_be_repeats and (rows := connection.execute(_EARLIER_TRIES, same).all()):
+            _merge(connection, wish, {row.id: Unmet._make(row[1:]) for row in rows})
         else:
             connection.execute(insert(UnmetWish), wish._asdict())
     for project_id in {wish.project_id for wish in wishes}:
@@ -34,6 +30,14 @@ def add_wishes(connection: Connection, wishes: Sequence[Unmet], may_be_repeats: 
         newest_first = select(UnmetWish.id).where(theirs).order_by(UnmetWish.id.desc())
         if last := connection.scalar(newest_first.offset(KEPT_FOR_A_PROJECT).limit(1)):
             connection.execute(delete(UnmetWish).where(theirs, UnmetWish.id <= last))
+
+
+def _merge(connection: Connection, wish: Unmet, tries: Mapping[int, Unmet]) -> None:
+    """Count a wish once with the earlier tries that it overlaps, which are given by their ids."""
+    kept_id = max(tries, key=lambda own_id: tries[own_id].weight)
+    if wish.weight > tries[kept_id].weight and (others := tries.keys() - {kept_id}):
+        connection.execute(delete(UnmetWish).where(among(UnmetWish.id, others)))
+    connection.execute(_REPLACE, tries[kept_id].repeated(wish)._asdict() | {"own_id": kept_id})
 
 
 def met_by(connection: Connection, bookings: Sequence[Wish]) -> dict[Wish, int]:

@@ -101,6 +101,17 @@ def test_a_repeat_counts_once_and_another_users_wish_again(box, admin, member):
     assert demand(admin) == [("vision-lab", "gpu", None, 2, 4)]
 
 
+def test_a_wish_that_overlaps_two_earlier_ones_counts_once(admin, member, stranger, blocker):
+    for window in (("10:00", "10:30"), ("11:00", "12:00"), ("10:15", "11:05")):
+        no_room(try_book(member, *window, gpus(2)))
+    assert demand(admin) == [("vision-lab", "gpu", None, 2, 3)]
+    no_room(try_book(member, "10:00", "12:00", gpus(2)))
+    assert demand(admin) == [("vision-lab", "gpu", None, 1, 4)]
+    delete(stranger, blocker)
+    book(member, "10:00", "12:00", gpus(2))
+    assert demand(admin) == []
+
+
 def test_a_dry_run_an_offer_and_a_fixed_limit_do_not_count(admin, member):
     body = lease_body("10:00", "11:00", gpus(1))
     no_room(member.post("/v1/leases?dry_run=true", json=body))

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+import time_machine
 
 from tests.support import events
 
@@ -263,7 +264,7 @@ def test_a_create_whose_reply_is_lost_books_once(cli, box, listen, monkeypatch):
     assert cli("lease list --json").json == [booked, again[0].json] == [booked, again[1].json]
 
 
-def test_a_file_books_several_reservations_and_update_changes_one(cli):
+def test_a_file_books_several_reservations_and_update_changes_one(cli, box):
     reservations = [
         {"resource_type": "physical:host", "min": 1, "max": 1},
         {"resource_type": "virtual:instance", "vcpus": 1, "resources": {"fpga": 1}},
@@ -280,7 +281,8 @@ def test_a_file_books_several_reservations_and_update_changes_one(cli):
     assert changed["reservations"][1]["resources"] == {"fpga": 1, "gpu": 1}
     first = changed["reservations"][0]["id"]
     assert f"reservations[0]: 1 whole host\n  id {first}\n" in cli("lease show duo").out
-    assert "has not started" in cli("lease end duo").failure(1)
+    with time_machine.travel(box.now):
+        assert "has not started" in cli("lease end duo").failure(1)
 
     Path("list.json").write_text(json.dumps(reservations))
     assert len(cli("lease create now --file list.json --for 1h --json").json["reservations"]) == 2

@@ -7,6 +7,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+import time_machine
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 
@@ -81,7 +82,8 @@ def test_someone_in_two_projects_switches(run, log_in, box, member):
     assert "speech-lab (reader)" in run("whoami").out
     assert "login --project speech-lab" in run("project use speech-lab").failure(1)
     log_in(speech, "--project speech-lab", at="")
-    assert "vision-lab (member, logged in)" in run("whoami").out
+    with time_machine.travel(box.now):
+        assert "vision-lab (member, logged in)" in run("whoami").out
     assert run("project use vision-lab").code == 0
     assert project_in_use(run) == "vision-lab"
     listed = run("login --list --json").json

@@ -81,7 +81,8 @@ def test_a_held_lease_is_extended_from_now(cli, box, admin):
     add_host(admin)
     book(admin, "now", "10:00")
     box.tick()
-    assert cli(f"db hold --database {box.database}").code == 0
+    with time_machine.travel(box.now, tick=False):
+        assert cli(f"db hold --database {box.database}").code == 0
     run_to(box, "12:00")
     with time_machine.travel(box.now, tick=False):
         assert cli("lease extend train --for 1h --json").json["end_date"] == shown("13:00")

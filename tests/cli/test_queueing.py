@@ -1,6 +1,7 @@
 """Waiting for room and starting sooner, from the command line."""
 
 import pytest
+import time_machine
 
 from tests.support import add_host, book, delete, fail, run_to, show, shown
 
@@ -31,12 +32,13 @@ def between_polls(box, monkeypatch):
     return steps
 
 
-def test_a_refusal_offers_to_wait_and_the_lease_then_shows_its_place(cli, blocker):
+def test_a_refusal_offers_to_wait_and_the_lease_then_shows_its_place(cli, box, blocker):
     assert "Add --wait-for-room" in cli(f"lease create a {AT_TEN}").failure(3)
     assert "WAITING (number 1 in the queue)" in cli(f"lease create a {AT_TEN} --wait-for-room").out
     assert cli(f"lease create b {AT_TEN} --wait-for-room --json").json["queue_position"] == 2
     assert "WAITING (number 2 in the queue)" in cli("lease list --status waiting").out
-    assert "has not started" in cli("lease end a").failure(1)
+    with time_machine.travel(box.now):
+        assert "has not started" in cli("lease end a").failure(1)
     assert "number 1 in the queue" in cli("lease wait a --timeout 0").failure(4)
     moved = cli("lease move a --start 2027-03-01T11:00Z --json").json
     assert (moved["end_date"], moved["queue_position"]) == (shown("12:00"), 2)

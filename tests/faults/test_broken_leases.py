@@ -1,14 +1,13 @@
 """A lease that the scheduler cannot deal with holds up no other."""
 
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
-from sqlalchemy import text
 
 from blazarlite.lifecycle import claims
-from blazarlite.store.database import Database
 from tests.faults import harness
 from tests.support import add_hosts, book, run_to, show, status
+from tests.tables import execute
 
 
 @contextmanager
@@ -16,9 +15,8 @@ def unreadable(database_url, lease):
     """Its reservation's row cannot be loaded for a while."""
 
     def change(spec):
-        with closing(Database(database_url)) as database, database.write() as tx:
-            statement = text(f"UPDATE reservations SET spec = {spec} WHERE uuid = :uuid")
-            tx.session.execute(statement, {"uuid": lease["reservations"][0]["id"]})
+        uuid = lease["reservations"][0]["id"]
+        execute(database_url, f"UPDATE reservations SET spec = {spec} WHERE uuid = '{uuid}'")
 
     change("'!' || spec")
     yield

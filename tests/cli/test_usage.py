@@ -1,3 +1,4 @@
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from tests.support import add_host, book, fail, instance
@@ -28,6 +29,14 @@ def test_the_file_for_excel_has_a_byte_order_mark(cli, box, admin):
     cli("usage --excel usage.csv --start 2027-03-02 --end 2027-03-01").failure(1)
     assert Path("usage.csv").read_bytes() == written
     assert ".csv" in cli("usage --excel usage.xlsx").failure(2)
+
+
+def test_csv_is_utf_8_whatever_the_terminal_takes(cli, box, admin, monkeypatch):
+    add_host(admin)
+    book(box.client("member", "東京"), "10:00", "12:00")
+    monkeypatch.setattr("sys.stdout", out := TextIOWrapper(BytesIO(), "latin-1"))
+    assert cli("usage --csv").code == 0
+    assert "東京" in out.buffer.getvalue().decode()
 
 
 def test_usage_and_the_budget_both_name_missing_slots(cli, admin, member):

@@ -93,7 +93,7 @@ def _fetch(
         content = client.text(path).encode()
         excel.write(content)
     elif as_csv:
-        click.echo(client.text(path), nl=False)
+        click.echo(client.text(path).encode(), nl=False)
     elif as_json:
         print_json(client.get(path)["usage"])
     else:

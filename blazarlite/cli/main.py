@@ -84,8 +84,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return ExitCode.USAGE
     except click.ClickException as error:
         return _report(" ".join(error.format_message().split()), error.exit_code)
-    except click.Abort:
-        return _report("Interrupted.", ExitCode.OTHER)
+    except click.Abort as abort:
+        # Its cause may say what was left in doubt.
+        return _report(f"Interrupted. {abort.__cause__ or ''}".strip(), ExitCode.OTHER)
     except Failure as error:
         return _report(str(error), error.code)
     except (BlazarliteError, OSError) as error:

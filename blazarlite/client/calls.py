@@ -1,7 +1,7 @@
 """What all routes share: writing arguments as the API reads them, paging, and typing the reply."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -14,6 +14,10 @@ from blazarlite.client.records import Json, Record
 Reply = TypeVar("Reply", bound=Record)
 
 PAGE = 500
+_IDS = ("marker", "hosts", "from_host", "to_host", "users", "to")
+"""The fields in which a reply stands for its id, beside those that end in `_id`."""
+_IDS_BY_PATH = {"/os-hosts/bulk": ()}
+"""An import describes its `hosts` in full."""
 
 
 class Calls:
@@ -31,7 +35,7 @@ class Calls:
         given = {name: value for name, value in (headers or {}).items() if value is not None}
         if headers and "Idempotency-Key" in headers:
             given.setdefault("Idempotency-Key", str(uuid4()))
-        sent = None if body is None else _written(body)
+        sent = None if body is None else _written(body, ids=_IDS_BY_PATH.get(path, _IDS))
         return self.connection.send_with_version(method, _with_query(path, query), sent, given)
 
     def _text(self, path: str, query: Mapping[str, Any] | None = None) -> str:
@@ -40,7 +44,9 @@ class Calls:
     def _all(self, path: str, plural: str, query: Mapping[str, Any]) -> list[Json]:
         """Fetch a list a page at a time, up to any `limit`."""
         rest = dict(query)
-        limit, marker = rest.pop("limit"), _written(rest.pop("marker"), "marker")
+        limit, marker = (_written(rest.pop(name), name) for name in ("limit", "marker"))
+        if not isinstance(limit, int | None):
+            raise BadArgument("limit: must be a whole number.")
         pages = self.connection.pages(_with_query(path, rest), plural, PAGE, marker, limit)
         return [item for page in pages for item in page]
 
@@ -74,14 +80,14 @@ def _in_query(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _written(value: Any, name: str = "") -> Any:
+def _written(value: Any, name: str = "", ids: Collection[str] = _IDS) -> Any:
     """Turn dates, durations and records into JSON. `name` is that of the field."""
     if isinstance(value, Record):
-        return id_of(value) if name.endswith("_id") or name == "marker" else value.json
+        return id_of(value) if name.endswith("_id") or name in ids else value.json
     if isinstance(value, Mapping):
-        return {key: _written(inner, key) for key, inner in value.items()}
+        return {key: _written(inner, key, ids) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_written(inner, name) for inner in value]
+        return [_written(inner, name, ids) for inner in value]
     if isinstance(value, datetime):
         if value.tzinfo is None:
             raise BadArgument(f"{name}: has no time zone; add .astimezone() for local time.")

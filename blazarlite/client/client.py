@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
@@ -14,14 +14,14 @@ from uuid import uuid4
 
 from blazarlite.client import waiting
 from blazarlite.client.calls import id_of
-from blazarlite.client.connection import TIMEOUT_SECONDS, connect
+from blazarlite.client.connection import TIMEOUT_SECONDS, connect, naming_doubt
 from blazarlite.client.errors import (
     BadArgument,
     ClientError,
     InvalidInput,
+    LeaseLost,
     NotEnoughHostsAvailable,
     QuotaExceeded,
-    Unavailable,
 )
 from blazarlite.client.replies import Lease, LeaseReply
 from blazarlite.client.reservations import INSTANCES, WHOLE_HOSTS, Size, all_of
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from typing import Unpack
 
 _REPEATS = 4
+_LONGEST_REQUEST_SECONDS = 86_400
 
 
 class LeaseFields(TypedDict, total=False):
@@ -83,11 +84,17 @@ class Client(Routes):
         timeout: timedelta | float = TIMEOUT_SECONDS,
         clock: waiting.Clock | None = None,
     ) -> None:
+        # An unset variable must not fall back on another server, or on an admin's saved token.
+        for name, given in (("url", url), ("token", token)):
+            if not (given is None or (isinstance(given, str) and given.strip())):
+                raise BadArgument(f"{name}: must be text that is not empty, or None.")
+        if not 0 < (seconds := _seconds(timeout)) <= _LONGEST_REQUEST_SECONDS:
+            raise BadArgument("timeout: must be more than 0, and at most a day.")
         found = connect(url, token)
         self.connection = replace(
             found,
             pin=read_fingerprint(fingerprint, "fingerprint") if fingerprint else found.pin,
-            timeout=_seconds(timeout),
+            timeout=seconds,
             repeats=_REPEATS,
             on_warning=_warn,
             on_unreachable=lambda zone: _warn(
@@ -135,7 +142,7 @@ class Client(Routes):
         if not isinstance(duration, timedelta | None):
             raise BadArgument("duration: must be a timedelta, such as timedelta(hours=4).")
         size = Size(vcpus, memory_mb, disk_gb, {} if gpu is None else {"gpu": gpu})
-        try:
+        with naming_doubt(f"lease {name!r}", fields.get("dry_run")):
             return self.create_lease(
                 name=name,
                 start_date=start,
@@ -147,11 +154,6 @@ class Client(Routes):
                 reservations=[_reservation(size, amount, hosts, where)],
                 **fields,
             )
-        except (Unavailable, KeyboardInterrupt) as error:
-            if not fields.get("dry_run"):
-                doubt = f"If the server got the request, lease {name!r} may be booked."
-                error.args = (f"{error} {doubt}".lstrip(),)
-            raise
 
     def wait(
         self, lease: Lease | str, status: str = "ACTIVE", timeout: timedelta | float | None = None
@@ -189,11 +191,18 @@ class Client(Routes):
         if wish.get("dry_run"):
             raise BadArgument("dry_run: there would be no lease to wait for; use book.")
         timeout = None if timeout is None else _seconds(timeout)
-        wish["idempotency_key"] = wish.get("idempotency_key") or str(uuid4())
+        key = wish.get("idempotency_key")
+        require_own = waiting.owner_check(self.connection, key)
+        wish["idempotency_key"] = key or str(uuid4())
+
+        def book() -> Lease:
+            require_own((booked := self.book(name, **wish)).json)
+            return booked
+
         try:
-            booked = self.book(name, **wish)
+            booked = book()
         except KeyboardInterrupt:
-            self._unbook(name, wish)
+            self._unbook(name, book)
             # Not the one that says that it may be booked.
             raise KeyboardInterrupt from None
         try:
@@ -205,12 +214,12 @@ class Client(Routes):
             raise
         self._give_back_or_warn(booked)
 
-    def _unbook(self, name: str, wish: Wish) -> None:
+    def _unbook(self, name: str, book: Callable[[], Lease]) -> None:
         """Give back a booking whose reply was not read. Its key finds it, if it was made."""
         try:
-            self.give_back(self.book(name, **wish))
-        except (NotEnoughHostsAvailable, QuotaExceeded, InvalidInput):
-            # A key that had booked something would have got that lease.
+            self.give_back(book())
+        except (NotEnoughHostsAvailable, QuotaExceeded, InvalidInput, LeaseLost):
+            # A key that had booked something of ours would have got that lease.
             return
         except ClientError as error:
             _warn(f"Lease {name!r} may be booked, and could not be given back: {error}")
@@ -224,9 +233,10 @@ class Client(Routes):
 
 
 def _seconds(timeout: timedelta | float) -> float:
-    if not isinstance(timeout, timedelta | int | float):
+    seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+    if not isinstance(seconds, int | float) or math.isnan(seconds):
         raise BadArgument("timeout: must be a timedelta, or a number of seconds.")
-    return timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+    return seconds
 
 
 def _reservation(

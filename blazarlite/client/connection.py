@@ -7,10 +7,11 @@ import re
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
+from urllib.error import URLError
 from urllib.parse import quote, urlencode, urlsplit
 from uuid import uuid4
 
@@ -137,9 +138,16 @@ class Connection:
                 return
             marker = page[-1]["id"]
 
-    def post_once(self, path: str, body: Json, key: str | None = None) -> Json:
-        """Post with an idempotency key, by default a new one, and again if the reply is lost."""
-        return self.send("POST", path, body, {"Idempotency-Key": key or str(uuid4())})
+    def book_once(
+        self, path: str, body: Json, what: str, key: str | None = None, dry_run: bool = False
+    ) -> Json:
+        """Post with an idempotency key, by default a new one, and again if the reply is lost.
+
+        `what` names the booking in the error, should no reply come at all.
+        """
+        headers = {"Idempotency-Key": key or str(uuid4())}
+        with naming_doubt(what, dry_run):
+            return self.send("POST", f"{path}?dry_run=true" if dry_run else path, body, headers)
 
     def send(
         self, method: str, path: str, body: Json | None = None, headers: Json | None = None
@@ -171,6 +179,7 @@ class Connection:
         has_key = "Idempotency-Key" in headers
         is_safe_to_repeat = has_key or method == "GET"
         retries = _Retries(self.repeats if is_safe_to_repeat else 0, has_key, self.timeout)
+        may_have_arrived = False
         while True:
             answer = None
             try:
@@ -179,6 +188,8 @@ class Connection:
                     raise self._failure(answer.status, _document(answer.content), body)
                 return answer
             except Unavailable as error:
+                may_have_arrived |= _may_have_arrived(error, answer)
+                error.may_have_arrived = may_have_arrived
                 if (pause := retries.pause_after(error, answer)) is None:
                     raise
             time.sleep(pause)
@@ -191,8 +202,7 @@ class Connection:
         request = urllib.request.Request(
             self.url + (path if path == METRICS else f"/v1{path}"),
             None if body is None else json.dumps(body).encode(),
-            # urllib writes a header as Latin-1.
-            {name: _as_latin_1(text) for name, text in (own | headers).items()},
+            {name: _header(name, text) for name, text in (own | headers).items()},
             method=method,
         )
         try:
@@ -253,8 +263,29 @@ class Connection:
         return ClientError(f"{self.url} did not answer as blazarlite does (HTTP {status}).")
 
 
-def _as_latin_1(text: object) -> str:
-    return str(text).encode(errors="surrogateescape").decode("latin-1")
+def _may_have_arrived(error: Unavailable, answer: _Answer | None) -> bool:
+    if answer:
+        return answer.status != 429
+    # urllib wraps only the faults of connecting and of sending.
+    return not isinstance(error.__cause__, URLError | None)
+
+
+@contextmanager
+def naming_doubt(what: str, dry_run: bool | None = False) -> Iterator[None]:
+    """Have the error of a booking whose reply is lost say that `what` may be booked."""
+    try:
+        yield
+    except (Unavailable, KeyboardInterrupt) as error:
+        if not dry_run and (isinstance(error, KeyboardInterrupt) or error.may_have_arrived):
+            error.args = (f"{error} If the server got the request, {what} may be booked.".lstrip(),)
+        raise
+
+
+def _header(name: str, value: object) -> str:
+    """Write a header's value in UTF-8, for urllib, which sends it as Latin-1."""
+    if set(text := str(value)) & set("\r\n"):
+        raise BadArgument(f"{name}: must be one line.")
+    return text.encode(errors="surrogateescape").decode("latin-1")
 
 
 def _document(content: bytes) -> Json | None:

@@ -15,11 +15,14 @@ class BadArgument(ClientError):
 
 
 class LeaseLost(ClientError):
-    """A lease that was waited for has failed, is gone, or is past that status."""
+    """A lease that was waited for has failed, is gone, is another's, or is past that status."""
 
 
 class Unavailable(ClientError):
     """The server or its database is away, and may come back."""
+
+    may_have_arrived = False
+    """Whether the server may have got the request, and have acted on it."""
 
 
 class TimedOut(Unavailable):
@@ -32,6 +35,9 @@ class Untrusted(Unavailable):
     def __init__(self, message: str, fingerprint: str) -> None:
         super().__init__(message)
         self.fingerprint = fingerprint
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.fingerprint)
 
 
 class ApiError(ClientError):

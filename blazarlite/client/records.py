@@ -10,6 +10,8 @@ from typing import Any
 Json = dict[str, Any]
 
 _ABSENT: dict[object, Callable[[], Any]] = {list: list, dict: dict, bool: bool}
+_SECRETS = ("secret", "token", "url", "join", "command")
+"""Kept out of notebooks and logs. A feed's address and the line to join with are secrets too."""
 
 
 class Record:
@@ -41,7 +43,7 @@ class Record:
         shown = (
             f"{name}={value!r}"
             for name, value in self.json.items()
-            if isinstance(value, str | int | float) and name not in ("secret", "token")
+            if isinstance(value, str | int | float) and name not in _SECRETS
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 

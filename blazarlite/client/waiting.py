@@ -90,6 +90,23 @@ def wait_for(
         pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
 
 
+def owner_check(connection: Connection, key: str | None) -> Callable[[Json], None]:
+    """Make a check that the lease which an idempotency key books or finds is the caller's own.
+
+    A key is the whole project's, so one that the user has chosen can find a teammate's lease.
+    """
+    caller = key and connection.get("/whoami")["user_id"]
+
+    def require_own(lease: Json) -> None:
+        if caller and lease["user_id"] != caller:
+            raise LeaseLost(
+                f"The idempotency key {key!r} is that of {lease['user_id']}'s lease"
+                f" {lease['name']!r}, so nothing was booked. Use another key."
+            )
+
+    return require_own
+
+
 def give_back(connection: Connection, lease: Json) -> tuple[str, Json]:
     """End a lease, or delete it if it has not run. One that has changed hands is left alone.
 

@@ -123,6 +123,7 @@ def test_a_server_that_is_away(run, monkeypatch):
         assert "Cannot reach" in run("lease wait a --timeout 0.2").failure(4)
         monkeypatch.setenv("BLAZARLITE_TOKEN", "given")
         assert "Cannot reach" in run("lease list").failure(1)
+        assert "may be booked" not in run("lease create a --gpu 1 --for 1h").failure(1)
         assert "Cannot reach" in run("lease wait a --timeout 0.2").failure(4)
 
 

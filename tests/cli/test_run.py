@@ -187,6 +187,41 @@ def test_a_run_starts_sooner_unless_told_not_to(run, box, member, stranger, agen
     assert [lease["start_date"][11:16] for lease in leases(member)] == ["12:00", "09:10"]
 
 
+def test_a_disk_alone_gets_its_part_of_the_cpus_and_no_size_gets_one(run, member, agent):
+    disk_gb = ok(member.get("/v1/os-hosts"))["hosts"][0]["local_gb"]
+    for size, vcpus in ((f"--disk {disk_gb // 2}G", 16), ("", 1)):
+        assert run(f"run --detach --json {size} -- true").json["reservations"][0]["vcpus"] == vcpus
+    assert "Say what to book" in run("run --detach --vcpus 0 -- true").failure(2)
+
+
+def test_a_teammates_lease_with_the_same_key_is_not_shown_as_booked(run, box, agent, monkeypatch):
+    line = "run --detach --gpu 1 --idempotency-key k -- true"
+    assert run(line).code == 0
+    monkeypatch.setenv("BLAZARLITE_TOKEN", box.token("member", "vision-lab", "bo"))
+    assert "is that of user-1's lease" in run(line).err
+
+
+@pytest.mark.parametrize(
+    ("line", "what"),
+    [
+        ("run --gpu 1 --name a -- true", "lease 'a'"),
+        ("run --gpu 1 --name a --detach -- true", "lease 'a'"),
+        ("lease create a --gpu 1 --for 1h", "the lease"),
+    ],
+)
+def test_a_booking_that_never_gets_a_reply_says_that_it_may_be_made(
+    run, box, member, agent, listen, monkeypatch, line, what
+):
+    def proxy(environ, start_response):
+        lost = "HTTP_IDEMPOTENCY_KEY" in environ and "502 Bad Gateway"
+        return box.app(environ, lambda status, headers: start_response(lost or status, headers))
+
+    monkeypatch.setenv("BLAZARLITE_URL", listen(proxy))
+    assert run(line).failure(1).endswith(f"{what} may be booked.")
+    assert [lease["name"] for lease in leases(member)] == ["a"]
+    assert "may be booked" not in run("lease create b --gpu 1 --for 1h --dry-run").failure(1)
+
+
 def test_a_detached_run_is_a_command_whose_logs_are_safe_on_a_terminal(
     run, box, member, agent, monkeypatch
 ):

@@ -1,5 +1,6 @@
 """Booking and waiting with the client, on a sandbox's clock."""
 
+import math
 import pickle
 import signal
 from contextlib import suppress
@@ -168,6 +169,60 @@ def test_a_reply_stands_for_its_id_and_nothing_else_does(admin, member, host):
         member.wait(first)
 
 
+def test_a_reply_stands_for_its_id_in_any_field(box, admin, member, host):
+    box.token("member", "vision-lab", "bo")
+    bo, lease = admin.get_user("bo"), member.book("a", gpu=1, duration=HOUR)
+    assert member.update_lease(lease, users=[bo]).users == ["bo"]
+    window = admin.create_maintenance(
+        hosts=[host], start_date=NINE + HOUR, end_date=NINE + 2 * HOUR
+    )
+    assert window.maintenance.hosts == [host.id]
+    assert admin.import_hosts(hosts=[host]).created == 0
+    admin.remove_user("user-1", leases="transfer", to=bo)
+    assert admin.get_lease(lease).user_id == "bo"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"token": ""},
+        {"token": " "},
+        {"url": ""},
+        {"token": b"secret"},
+        *({"timeout": seconds} for seconds in (0, -1, math.inf, math.nan)),
+    ],
+)
+def test_a_client_is_not_made_with_a_value_that_it_cannot_use(box, monkeypatch, given):
+    monkeypatch.setenv("BLAZARLITE_URL", box.url)
+    monkeypatch.setenv("BLAZARLITE_TOKEN", box.token())
+    with pytest.raises(BadArgument, match=f"{next(iter(given))}: must be"):
+        errors.Client(**given)
+
+
+def test_a_bad_header_or_limit_is_named(admin):
+    with pytest.raises(BadArgument, match="Idempotency-Key: must be one line"):
+        admin.book("a", gpu=1, duration=HOUR, idempotency_key="a\nb")
+    with pytest.raises(BadArgument, match="X-User-Id: must be one line"):
+        admin.acting_for("vision-lab", "a\r")
+    with pytest.raises(BadArgument, match="limit: must be a whole number"):
+        admin.list_leases(limit="2")
+
+
+def test_an_untrusted_certificate_can_be_told_to_another_process():
+    error = pickle.loads(pickle.dumps(errors.Untrusted("It is another.", "ab:cd")))
+    assert (str(error), error.fingerprint) == ("It is another.", "ab:cd")
+
+
+def test_a_block_does_not_take_a_teammates_lease_that_has_the_same_key(box, member):
+    wish = {"gpu": 1, "duration": HOUR, "idempotency_key": "nightly"}
+    running, bo = member.wait(member.book("ci", **wish)), box.connect("member", "vision-lab", "bo")
+    with pytest.raises(LeaseLost, match="user-1's lease 'ci'"), bo.lease("ci", **wish):
+        pass
+    assert member.get_lease(running).end_date == NINE + HOUR
+    with member.lease("ci", **wish) as own:
+        assert own.id == running.id
+
+
 def test_a_key_in_another_script_reaches_the_server(member):
     wish = {"gpu": 1, "duration": HOUR, "idempotency_key": "ключ"}
     assert member.book("a", **wish).id == member.book("a", **wish).id
@@ -213,4 +268,7 @@ def test_a_notebook_shows_a_table_in_which_a_name_stays_text(member):
 def test_no_secret_shows_in_a_repr(admin):
     token = admin.create_token(project_id="vision-lab", user_id="user-1")
     assert token.secret not in repr(token)
+    assert (feed := admin.create_feed()).url not in repr(feed)
+    enrollment = admin.create_enrollment()
+    assert enrollment.secret not in repr(enrollment) and enrollment.join not in repr(enrollment)
     assert admin.connection.token not in repr(admin) + repr(admin.connection)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
@@ -30,7 +31,7 @@ from blazarlite.cli.leases.sharing import new_sharing_options
 from blazarlite.cli.leases.waiting import wait_for
 from blazarlite.client import ClientError, Connection, Json, Unavailable
 from blazarlite.client.reservations import INSTANCES, WHOLE_HOSTS
-from blazarlite.client.waiting import current, give_back
+from blazarlite.client.waiting import current, give_back, owner_check
 from blazarlite.model.limits import command_problem
 
 Result = TypeVar("Result")
@@ -111,9 +112,10 @@ def run(
     own_options = [] if detach else users_options(settings, identity)
     if not (detach or client.get("/users/me")["user"]["ssh_keys"]):
         raise Failure(_NO_KEY)
-    key = key or str(uuid4())
+    require_own, key = owner_check(client, key), key or str(uuid4())
+    name = _name_for(words, key) if name is None else name
     body = options.given(
-        name=_name_for(words, key) if name is None else name,
+        name=name,
         start_date="earliest",
         duration_seconds=seconds,
         not_before=not_before,
@@ -126,12 +128,14 @@ def run(
         command=words if detach else None,
         reservations=[_filled_in(client, reservation)],
     )
+    book = partial(client.book_once, "/leases", body, f"lease {name!r}", key)
     if detach:
-        _print_detached(client.post_once("/leases", body, key)["lease"], as_json)
+        require_own(lease := book()["lease"])
+        _print_detached(lease, as_json)
         return 0
     # A signal during the booking is held back, so that there is a lease to delete.
     with holding_signals() as signals:
-        lease = client.post_once("/leases", body, key)["lease"]
+        lease = book()["lease"]
         client = replace(client, timeout=_CALL_SECONDS)
         try:
             return _run_on(client, lease, words, own_options, signals)
@@ -140,8 +144,8 @@ def run(
 
 
 def _reservation(wanted: ReservationOptions) -> Json:
-    sizes = (wanted.vcpus, wanted.memory, wanted.gpu, wanted.resources)
-    if not (any(sizes) or wanted.hosts or wanted.flavor):
+    others = (wanted.memory, wanted.disk, wanted.gpu, wanted.resources, wanted.hosts, wanted.flavor)
+    if wanted.vcpus is None and not any(others):
         wanted = replace(wanted, vcpus=1)
     [reservation] = wanted.lease(None)["reservations"]
     return {**reservation, "needs_agent": True}

@@ -77,7 +77,7 @@ def create(
         plan_id=plan,
     )
     try:
-        result = client.post_once(f"/maintenance?dry_run={dry_run}", body)
+        result = client.book_once("/maintenance", body, "the window", dry_run=dry_run)
     except Refused as error:
         if "affected" not in error.document:
             raise

@@ -12,7 +12,6 @@ from blazarlite.cli.leases.options import (
     date_options,
     dry_run_option,
     key_option,
-    path_for,
     range_options,
     refuse_both_ends,
     with_options,
@@ -126,7 +125,7 @@ def create(
         raise click.UsageError(f"Say how long, with --for{'' if earliest else ' or --end'}.")
     client = acting_for(connect(), project, user)
     try:
-        reply = client.post_once(path_for("/leases", dry_run), body, key)
+        reply = client.book_once("/leases", body, "the lease", key, dry_run)
     except Refused as refusal:
         raise with_other_ways(client, refusal) from None
     print_lease(reply["lease"], as_json, dry_run)

@@ -76,7 +76,7 @@ def offer(
         raise Failure(f"{words} {reason}".strip(), ExitCode.NO_CAPACITY)
     if name is not None:
         body = {"name": name, "offer": offers[0]["token"]}
-        booked = client.post_once("/leases", body)
+        booked = client.book_once("/leases", body, f"lease {name!r}")
         print_lease(booked["lease"], as_json)
         print_displacing(booked, as_json)
     elif as_json:

@@ -125,7 +125,7 @@ def create(
     except ValueError as error:
         raise click.UsageError(str(error)) from error
     client = acting_for(connect(), project, user)
-    reply = client.post_once(path_for("/series", dry_run), body, key)
+    reply = client.book_once("/series", body, "the series", key, dry_run)
     _print_series(reply["series"], as_json, dry_run)
     print_displacing(reply, as_json, dry_run)
 

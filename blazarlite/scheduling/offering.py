@@ -22,7 +22,7 @@ from blazarlite.store.transaction import Writing
 _TRY_WEIGHT, _TEST_WEIGHT, _COUNT_WEIGHT = 4, 0.05, 1
 """Toward a batch: planning or granting one lease, testing a kind, and counting that fleet-wide."""
 _MOST_TESTED = 32
-"""With more hosts or kinds than this, a request notes its room untested."""
+"""With more hosts or kinds than this, a request notes its room untested, and nobody overtakes."""
 
 _KINDS = select(QueueEntry.kind).where(IS_WISH, OVERLAPS).distinct().limit(_MOST_TESTED + 1)
 _ANY_OVER_QUOTA = select(exists().where(QueueEntry.is_over_quota))
@@ -72,8 +72,10 @@ class Offering:
         Returns 0 if there is none.
         """
         self._weight = _TRY_WEIGHT
-        if more_room or self._line is None or self._granted:
+        if (is_first := self._line is None) or more_room or self._granted:
             self._line_up(more_room)
+        if is_first and self._line and (overtaking := self._overtaking(self._line[::-1])):
+            self._line.sort(key=lambda entry: entry.reservation_id in overtaking)
         while self._line:
             entry = self._line.pop()
             if entry.is_due or (self._room and entry.reservation_id in self._helped(entry.kind)):
@@ -89,14 +91,17 @@ class Offering:
         self._room.clear()
         return 0
 
-    def leave_the_rest(self, more_room: Room) -> None:
-        """Keep for the next transaction whatever is left to offer."""
+    def leave_the_rest(self, more_room: Room, has_backlog: bool) -> None:
+        """Keep for the next transaction whatever is left to offer.
+
+        Room is tested first only if that may spare the scheduler a turn.
+        """
         tx = self._tx
         # Missing slots count toward a quota too, and giving those up frees no room.
         asked = (change.before for change in tx.changes if change.cause == Cause.REQUEST)
         if more_room or any(booking.id and booking.is_short for booking in asked):
             _wake_held_back(tx)
-        if more_room and (self._room or _is_wanted(tx, more_room)):
+        if more_room and (self._room or has_backlog or _is_wanted(tx, more_room)):
             self._add((host, *window, tx.revision) for host, window in more_room.items())
         rows = [
             {"host_id": host, "start_at": start, "until": until}
@@ -147,14 +152,39 @@ class Offering:
         self._tested: FreedRoom | None = None
         self._helped = cache(self._passing)
 
-    def _passing(self, kind: str) -> set[int]:
-        """Find the entries of one kind that could use room which they have not been offered."""
+    def _overtaking(self, line: Iterable[Any]) -> set[int]:
+        """Find those who could use older room than the first in line, and have no rival ahead.
+
+        A chain of sooner moves keeps freeing new room, and must not hold up all that is behind it.
+        """
+        overtaking, first_freed_at = set[int](), None
+        wanted_hosts, limited_projects = set[int](), set[str]()
+        for entry in line if self._room and len(self._by_kind) <= _MOST_TESTED else ():
+            hosts = self._helped(entry.kind).get(entry.reservation_id)
+            # There is no telling which hosts these would take.
+            if entry.is_due or (hosts and _has_several(entry.kind, entry.slot_count)):
+                break
+            if not hosts:
+                continue
+            freed_at = min(self._freed_at[host] for host in hosts)
+            first_freed_at = first_freed_at or freed_at
+            has_rival = entry.project_id in limited_projects or not wanted_hosts.isdisjoint(hosts)
+            if freed_at < first_freed_at and not has_rival:
+                overtaking.add(entry.reservation_id)
+                continue
+            wanted_hosts.update(hosts)
+            if self._tx.limits(entry.project_id):
+                limited_projects.add(entry.project_id)
+        return overtaking
+
+    def _passing(self, kind: str) -> dict[int, list[int]]:
+        """Find the entries of one kind that could use room which is new to them, and its hosts."""
         tx, slots = self._tx, slots_of_kind(kind)
         tested = self._tested = self._tested or FreedRoom(tx.fleet, tx.usage, self._room, tx.now)
         hosts, begins, ends = map(np.concatenate, zip(*map(tested.stretches, slots), strict=True))
         self._weight += _TEST_WEIGHT * len(slots)
         if not len(hosts):
-            return set()
+            return {}
         if kind not in self._columns:
             self._columns[kind] = _as_columns(self._by_kind[kind])
         columns = self._columns[kind]
@@ -163,15 +193,21 @@ class Offering:
         leases = Windows(np.minimum(first, starts), starts, columns["until"], columns["is_waiting"])
         freed_at = np.array([self._freed_at[host] for host in hosts.tolist()])
         is_new = freed_at >= columns["tried_revision"][:, None]
-        has_several = (columns["slot_count"] > 1) | (len(slots) > 1) | (not kind)
+        has_several = _has_several(kind, columns["slot_count"])
         is_there = tested.may_hold(ids, hosts) | has_several[:, None]
-        passes = (leases.fit(begins, ends, is_there) & is_new).any(axis=1) & (starts > tx.now)
+        fits = leases.fit(begins, ends, is_there) & is_new
+        passes = fits.any(axis=1) & (starts > tx.now)
         for slot in slots:
             if (several := passes & has_several).any():
                 own = Windows(*(column[several] for column in leases))
                 passes[several] = tested.have_enough(slot, columns["slot_count"][several], own)
                 self._weight += _COUNT_WEIGHT
-        return set(ids[passes].tolist())
+        return {int(ids[row]): hosts[fits[row]].tolist() for row in np.flatnonzero(passes)}
+
+
+def _has_several(kind: str, slot_counts: Any) -> Any:
+    """Whether entries of a kind may need several slots, given one count or an array of them."""
+    return (slot_counts > 1) | (len(slots_of_kind(kind)) > 1) | (not kind)
 
 
 def _as_columns(entries: Mapping[int, Any]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from blazarlite.scheduling.policy.cuts import helpful_window
 from blazarlite.scheduling.policy.healing import healing_goals
 from blazarlite.scheduling.reading import bookings_by_id, holders_of, site_of
 from blazarlite.scheduling.reprieves import undo_cuts
-from blazarlite.scheduling.waiting import IS_WISH, OVERLAPS, entry_of
+from blazarlite.scheduling.waiting import OVERLAPS, entry_of
 from blazarlite.store.models import (
     Allocation,
     FreedWindow,
@@ -40,6 +40,7 @@ from blazarlite.store.models import (
 )
 from blazarlite.store.models.base import SharedJson
 from blazarlite.store.models.head import LedgerHead
+from blazarlite.store.models.reservations import IS_LACKING
 from blazarlite.store.queries import enqueue_due
 from blazarlite.store.transaction import Reading, Writing
 
@@ -50,14 +51,14 @@ _MOST_TESTED_HOSTS = 32
 """With room on more hosts than this, all entries of that time are woken untested."""
 
 _PLACE = (QueueEntry.rank, QueueEntry.lease_start, QueueEntry.reservation_id)
-_DUE = select(*_PLACE).where(QueueEntry.is_due, ~IS_WISH).order_by(*_PLACE)
+_DUE = select(*_PLACE).where(QueueEntry.is_due, IS_LACKING).order_by(*_PLACE)
 _SHORT = select(
     *_PLACE, QueueEntry.start_at, QueueEntry.until, cast(QueueEntry.load, SharedJson)
-).where(~IS_WISH, OVERLAPS)
+).where(IS_LACKING, OVERLAPS)
 _NEXT_TURN = select(
     func.min(QueueEntry.until),
     exists().where(QueueEntry.is_due).correlate(None) | select(FreedWindow).exists(),
-    exists().where(~IS_WISH).correlate(None),
+    select(QueueEntry).where(IS_LACKING).correlate(None).exists(),
 )
 
 
@@ -123,7 +124,7 @@ def serve(tx: Writing, backlog: bool = False, everyone: bool = False) -> bool:
         line.mark_served(batch, again=unmet if others_lack_their_minimum else ())
         waiting, room, offers = line.waiting(), room - weight, offers * 2
     _mark_due(tx, [place for place in waiting if place not in line.stored])
-    offering.leave_the_rest(line.take_new_room())
+    offering.leave_the_rest(line.take_new_room(), is_due(tx))
     _set_next_turn(tx)
     return not waiting
 
@@ -259,9 +260,10 @@ def _catch_up(tx: Writing) -> list[Place]:
     """Note the room that passing time has made, and return the entries that have run out."""
     if not is_due(tx):
         return []
-    for host in _ended_on(tx):
-        tx.free(host, tx.now, tx.now + 1)
-    tx.set_head(queue_seen_at=tx.now)
+    if tx.head.queue_seen_at != tx.now:
+        for host in _ended_on(tx):
+            tx.free(host, tx.now, tx.now + 1)
+        tx.set_head(queue_seen_at=tx.now)
     passed = select(*_PLACE).where(QueueEntry.until <= tx.now)
     return list(map(Place._make, tx.session.connection().execute(passed)))
 

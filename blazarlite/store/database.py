@@ -46,7 +46,7 @@ _REMINDER_SECONDS = 60
 _FAULTS_OF_OURS = (exc.IntegrityError, exc.ProgrammingError, exc.DataError)
 _HEAD = LedgerHead.metadata.tables[LedgerHead.__tablename__]
 _HEAD_COLUMNS = (
-    *("revision", "fleet_revision", "queue_due_at"),
+    *("revision", "fleet_revision", "queue_due_at", "queue_seen_at"),
     *("written_at", "clock_offsets", "step_size", "step_since"),
 )
 _UPDATE_HEAD = update(_HEAD)
@@ -59,6 +59,7 @@ class Head:
     revision: int
     fleet_revision: int
     queue_due_at: int | None
+    queue_seen_at: int
     written_at: int
     is_paused: bool
     """A step of the clock is on record."""
@@ -261,9 +262,14 @@ class Database:
             if self._server_started_at:
                 self._drop_snapshots()
             self._server_started_at = row.server_started_at
-        is_paused = row.step_size is not None
         return Head(
-            row.revision, row.fleet_revision, row.queue_due_at, row.written_at, is_paused, clock
+            row.revision,
+            row.fleet_revision,
+            row.queue_due_at,
+            row.queue_seen_at,
+            row.written_at,
+            row.step_size is not None,
+            clock,
         )
 
     def _hold_for_lost_writes(self, session: Session) -> Head:

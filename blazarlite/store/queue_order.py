@@ -1,6 +1,7 @@
 """The order in which leases get freed room, once no slot is missing."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Order:
 
     def of(self, leases: Iterable[Any]) -> list[Any]:
         """Sort those leases, or some of them, by what their projects have by now."""
-        oldest_first = sorted(leases, key=lambda lease: (lease.queued_revision, lease.id))
+        oldest_first = sorted(leases, key=attrgetter("queued_revision", "id"))
         if not self.goes_by_standing:
             return oldest_first
         written = self._tx.allocated if isinstance(self._tx, Writing) else []

@@ -191,6 +191,7 @@ class Writing(Reading):
         self._usage, self._last_id = known.usage, known.last_id
         self._fleet = self._hosts.fleet
         self._outdated_hosts: set[int] = set()
+        self._head_values: dict[str, int | None] = {}
         self._new_holds: dict[int, Hold] = {}
         self.allocated: list[Allocated] = []
         """The allocations of leases that it has written."""
@@ -321,4 +322,6 @@ class Writing(Reading):
             self.set_head(queue_due_at=moment)
 
     def set_head(self, **values: int | None) -> None:
-        self.execute(_UPDATE_HEAD, values)
+        if not values.items() <= self._head_values.items():
+            self._head_values |= values
+            self.execute(_UPDATE_HEAD, values)

@@ -96,6 +96,34 @@ def test_a_chain_of_sooner_leases_follows_in_batches_and_rests_for_others(
     assert bool(rests) == others_write
 
 
+@pytest.mark.parametrize(("rival", "overtakes"), [(None, True), ("room", False), ("quota", False)])
+def test_a_chain_holds_up_only_those_who_compete_with_it(
+    box, admin, member, monkeypatch, rival, overtakes
+):
+    monkeypatch.setattr(queue, "BATCH", 8)
+    add_hosts(admin, 2)
+    if rival == "quota":
+        ok(admin.put("/v1/quotas/vision-lab", json={"max_leases": 100}))
+    sooner = {"sooner": True, "not_before": at("10:00")}
+    first, *chain = (
+        book(member, f"{hour}:00", f"{hour + 1}:00", whole(**on("h1")), **sooner)
+        for hour in range(10, 16)
+    )
+    blocker = book(member, "10:00", "16:00", whole(**on("h2")))
+    older = wait(member, "11:00", "12:00") if rival == "room" else None
+    newest = wait(member, "11:00", "12:00", whole(**on("h2")))
+    writing.drain_queue(box._context)
+    delete(member, first)
+    delete(member, blocker)
+    for _ in range(2):
+        writing.serve_batch(box._context)
+    assert show(member, chain[-1])["start_date"] == shown("15:00")
+    assert (status(member, newest) == "PENDING") == overtakes
+    writing.drain_queue(box._context)
+    assert show(member, chain[-1])["start_date"] == shown("14:00")
+    assert status(member, newest) == ("WAITING" if older else "PENDING")
+
+
 def test_a_search_lets_the_queue_go_first(box, admin, member):
     add_hosts(admin, 2)
     book(member, "10:00", "11:00")

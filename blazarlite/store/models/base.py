@@ -79,6 +79,11 @@ def where(condition: str) -> dict[str, Any]:
     return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
 
 
+def where_set(flag: str) -> dict[str, Any]:
+    """The options of an index of the rows that have a flag. SQLite needs the queries' spelling."""
+    return {"sqlite_where": text(f"{flag} = 1"), "postgresql_where": text(flag)}
+
+
 def among(column: InstrumentedAttribute[Any], ids: Iterable[int]) -> ColumnElement[bool]:
     """Build `IN` with the numbers written out, as both databases cap a statement's parameters."""
     return column.in_(bindparam(None, sorted(ids), expanding=True, literal_execute=True))

@@ -6,13 +6,13 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, Connection, ForeignKey, Index, cast, false, select
+from sqlalchemy import JSON, ColumnElement, Connection, ForeignKey, Index, cast, false, select, text
 from sqlalchemy.orm import Mapped, Session, mapped_column, object_session, relationship, validates
 from sqlalchemy.orm.attributes import set_committed_value
 
 from blazarlite.model.holding import Holding, Kind, Slots, Span
 from blazarlite.model.spec import Spec
-from blazarlite.store.models.base import Base, Retried, SharedJson, among, where
+from blazarlite.store.models.base import Base, Retried, SharedJson, among, where, where_set
 from blazarlite.store.models.bindings import Binding, BindingState, Preparation
 from blazarlite.store.models.leases import Lease
 
@@ -146,11 +146,20 @@ class Rank(IntEnum):
     """It lacks nothing, but its lease waits or would start sooner."""
 
 
+_LACKS = f"rank < {Rank.WISH:d}"
+IS_LACKING = text(f"queue.{_LACKS}")
+"""The entry is for slots or time, and no wish. Written out, for the partial index."""
+
+
 class QueueEntry(Base):
     """A reservation that lacks something, or that must be looked at after a change of hosts."""
 
     __tablename__ = "queue"
-    __table_args__ = (Index("ix_queue_due", "rank", "lease_start", **where("is_due")),)
+    __table_args__ = (
+        Index("ix_queue_due", "rank", "lease_start", **where_set("is_due")),
+        Index("ix_queue_lacking", "start_at", **where(_LACKS)),
+        Index("ix_queue_over_quota", "reservation_id", **where_set("is_over_quota")),
+    )
 
     reservation_id: Mapped[int] = mapped_column(ForeignKey("reservations.id"), primary_key=True)
     is_due: Mapped[bool] = mapped_column(default=True)

@@ -21,7 +21,9 @@ from blazarlite.dates import date_text
 
 QUEUED = 2000
 FULL_DAYS = 10
-_ROUNDS, _WARM_UP_ROUNDS, _GRANTS = 41, 3, 5
+_ROUNDS = 301
+"""Enough to span several of the searches that the server makes for waiting leases."""
+_WARM_UP_ROUNDS, _GRANTS = 3, 5
 _GPU_PROJECT = "gpu-lab"
 
 

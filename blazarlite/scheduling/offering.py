@@ -5,7 +5,7 @@ same time. All entries of one kind of slot are tested at once, and those that pa
 """
 
 from collections import defaultdict, namedtuple
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -67,29 +67,29 @@ class Offering:
         self._granted, self._weight = 0, 0.0
 
     def serve_next(self, more_room: Room) -> float:
-        """Try the first lease that is due or that the room could help, and weigh that work.
+        """Try the next lease that is due or that the room could help, and weigh that work.
 
         Returns 0 if there is none.
         """
         self._weight = _TRY_WEIGHT
-        if (is_first := self._line is None) or more_room or self._granted:
+        if more_room or self._line is None or self._granted:
             self._line_up(more_room)
-        if is_first and self._line and (overtaking := self._overtaking(self._line[::-1])):
-            self._line.sort(key=lambda entry: entry.reservation_id in overtaking)
-        while self._line:
-            entry = self._line.pop()
-            if entry.is_due or (self._room and entry.reservation_id in self._helped(entry.kind)):
-                self._moment += 1
-                self._keep(entry._replace(is_due=False, tried_revision=self._moment))
-                if self._tx.is_rehearsal:
-                    self._rehearsed.add(entry.reservation_id)
-                if try_to_grant(self._tx, entry.reservation_id):
-                    self._granted = entry.reservation_id
-                    self._weight += _TRY_WEIGHT
-                return self._weight
-        # Everyone has been offered this room.
-        self._room.clear()
-        return 0
+        line = self._line or []
+        while line and not (line[-1].is_due or self._hosts_for(line[-1])):
+            line.pop()
+        if not line:
+            # Everyone has been offered this room.
+            self._room.clear()
+            return 0
+        entry = line.pop(self._next_in(line))
+        self._moment += 1
+        self._keep(entry._replace(is_due=False, tried_revision=self._moment))
+        if self._tx.is_rehearsal:
+            self._rehearsed.add(entry.reservation_id)
+        if try_to_grant(self._tx, entry.reservation_id):
+            self._granted = entry.reservation_id
+            self._weight += _TRY_WEIGHT
+        return self._weight
 
     def leave_the_rest(self, more_room: Room, has_backlog: bool) -> None:
         """Keep for the next transaction whatever is left to offer.
@@ -152,30 +152,31 @@ class Offering:
         self._tested: FreedRoom | None = None
         self._helped = cache(self._passing)
 
-    def _overtaking(self, line: Iterable[Any]) -> set[int]:
-        """Find those who could use older room than the first in line, and have no rival ahead.
+    def _next_in(self, line: Sequence[Any]) -> int:
+        """Choose, of those who have no rival ahead, the one whose room was freed first.
 
-        A chain of sooner moves keeps freeing new room, and must not hold up all that is behind it.
+        So a chain of sooner moves, which keeps freeing new room, holds up only its rivals: those
+        who want the same hosts or draw on the same quota.
         """
-        overtaking, first_freed_at = set[int](), None
-        wanted_hosts, limited_projects = set[int](), set[str]()
-        for entry in line if self._room and len(self._by_kind) <= _MOST_TESTED else ():
-            hosts = self._helped(entry.kind).get(entry.reservation_id)
-            # There is no telling which hosts these would take.
-            if entry.is_due or (hosts and _has_several(entry.kind, entry.slot_count)):
+        freed_at, wanted, limited = dict[int, int](), set[int](), set[str]()
+        for position in reversed(range(len(line))) if len(self._by_kind) <= _MOST_TESTED else ():
+            entry = line[position]
+            if hosts := self._hosts_for(entry):
+                # One that needs several slots, or is due, may take any host, so nobody passes it.
+                if _has_several(entry.kind, entry.slot_count):
+                    break
+                if wanted.isdisjoint(hosts) and entry.project_id not in limited:
+                    freed_at[position] = min(self._freed_at[host] for host in hosts)
+                wanted.update(hosts)
+                if self._tx.limits(entry.project_id):
+                    limited.add(entry.project_id)
+            if entry.is_due:
                 break
-            if not hosts:
-                continue
-            freed_at = min(self._freed_at[host] for host in hosts)
-            first_freed_at = first_freed_at or freed_at
-            has_rival = entry.project_id in limited_projects or not wanted_hosts.isdisjoint(hosts)
-            if freed_at < first_freed_at and not has_rival:
-                overtaking.add(entry.reservation_id)
-                continue
-            wanted_hosts.update(hosts)
-            if self._tx.limits(entry.project_id):
-                limited_projects.add(entry.project_id)
-        return overtaking
+        return min(freed_at, key=freed_at.__getitem__, default=-1)
+
+    def _hosts_for(self, entry: Any) -> list[int] | None:
+        """The hosts with room that could help an entry."""
+        return self._helped(entry.kind).get(entry.reservation_id) if self._room else None
 
     def _passing(self, kind: str) -> dict[int, list[int]]:
         """Find the entries of one kind that could use room which is new to them, and its hosts."""

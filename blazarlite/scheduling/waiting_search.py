@@ -17,6 +17,7 @@ from blazarlite.store.models import LedgerHead, QueueEntry
 from blazarlite.store.models.leases import IS_WAITING
 from blazarlite.store.queue_order import in_order
 from blazarlite.store.transaction import Reading, Writing
+from blazarlite.turns import WRITES
 
 _WORKING_OFF_SECONDS = 1
 _UNSEARCHED = WISHES.add_columns(QueueEntry.searched_revision).where(
@@ -71,6 +72,7 @@ class _Search(Operation[None]):
         """By entry, whether it is proven that there is no room."""
         budget, rows = self.context.budget(), {row.id: row for row in rows_of(tx, self._ids)}
         for own_id in self._ids:
+            WRITES.give_way()
             self._last, lease = own_id, rows[own_id].lease
             bookings = bookings_of(tx, lease.reservations)
             self._refused[own_id] = True

@@ -96,9 +96,10 @@ def test_a_chain_of_sooner_leases_follows_in_batches_and_rests_for_others(
     assert bool(rests) == others_write
 
 
-@pytest.mark.parametrize(("rival", "overtakes"), [(None, True), ("room", False), ("quota", False)])
+@pytest.mark.parametrize("was_tried", [False, True])
+@pytest.mark.parametrize("rival", [None, "room", "quota"])
 def test_a_chain_holds_up_only_those_who_compete_with_it(
-    box, admin, member, monkeypatch, rival, overtakes
+    box, admin, member, monkeypatch, rival, was_tried
 ):
     monkeypatch.setattr(queue, "BATCH", 8)
     add_hosts(admin, 2)
@@ -111,14 +112,16 @@ def test_a_chain_holds_up_only_those_who_compete_with_it(
     )
     blocker = book(member, "10:00", "16:00", whole(**on("h2")))
     older = wait(member, "11:00", "12:00") if rival == "room" else None
-    newest = wait(member, "11:00", "12:00", whole(**on("h2")))
     writing.drain_queue(box._context)
+    newest = wait(member, "11:00", "12:00", whole(**on("h2")))
+    if was_tried:
+        writing.drain_queue(box._context)
     delete(member, first)
     delete(member, blocker)
     for _ in range(2):
         writing.serve_batch(box._context)
     assert show(member, chain[-1])["start_date"] == shown("15:00")
-    assert (status(member, newest) == "PENDING") == overtakes
+    assert (status(member, newest) == "PENDING") == (rival is None)
     writing.drain_queue(box._context)
     assert show(member, chain[-1])["start_date"] == shown("14:00")
     assert status(member, newest) == ("WAITING" if older else "PENDING")

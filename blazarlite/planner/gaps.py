@@ -55,6 +55,12 @@ def pieces(booking: Booking, target: int, usage: Usage) -> Iterator[Gap]:
         since = piece.end
 
 
+def spans_after(booking: Booking, gap: Gap) -> list[Span]:
+    """Its slots that begin as the gap ends, and so leave no time to clean a slot in the gap."""
+    following = (span for span in booking.live if (span.start, span.kind) == (gap.end, Kind.SLOT))
+    return list(following) if booking.spec.cleaning_seconds else []
+
+
 def longest_stay(booking: Booking, usage: Usage) -> Stay | None:
     """How long maintenance lets it keep its present slots, if that is longer than it does."""
     ending = [span for span in booking.holding.at(booking.moment) if span.end < booking.end]

@@ -14,7 +14,7 @@ from blazarlite.model.spec import size_is_raised
 from blazarlite.planner.arrays import Ints
 from blazarlite.planner.demand import Demand, beside, demand_of
 from blazarlite.planner.draft import Draft, Owner
-from blazarlite.planner.gaps import Gap, first_gap, first_piece, longest_stay, stayed
+from blazarlite.planner.gaps import Gap, first_gap, first_piece, longest_stay, spans_after, stayed
 from blazarlite.planner.goals import Cause, Change, Goal, Plan, Refusal, Request, Snapshot, Wishes
 from blazarlite.planner.growth import growth_obstacle, holds_around, steady_windows
 from blazarlite.planner.placement import place, take_again, top_up
@@ -437,6 +437,8 @@ class _Planning:
         """Fill the gaps below `target`: each whole if it can be, and else in pieces."""
         if not goal.may_fill:
             return
+        if goal.keep.spec.cleaning_seconds and not self._request:
+            self._each_gap(goal, target, partial(self._begin_early, goal), self._may_split(goal))
         take_free = partial(self._take_free, goal, target)
         if not may_search:
             # Before maintenance, a search for one replacement comes ahead of one for each piece.
@@ -468,6 +470,20 @@ class _Planning:
         booking = self.draft[goal.keep.uuid]
         is_needy = not booking.is_plain or booking.counts[0] < booking.required
         return is_needy and goal.may_fill and booking.uuid not in self.relocated
+
+    def _begin_early(self, goal: Goal, gap: Gap) -> bool:
+        """Have the slots that follow a gap begin with it. True if that fills it."""
+        booking = self.draft[goal.keep.uuid]
+        if not (following := spans_after(booking, gap)):
+            return False
+        demand = self._gap_demand(booking, gap)
+        others = frozenset(self.fleet.hosts.keys() - {span.host for span in following})
+        demand = replace(demand, cleaning=0, excluded={**demand.excluded, "following": others})
+        hosts = top_up(self.fleet, self.draft.usage, demand)
+        early = {id(span) for span in following if span.host in hosts}
+        spans = [s._replace(start=gap.start) if id(s) in early else s for s in booking.holding]
+        self.draft.put(booking.with_spans(spans))
+        return len(hosts) == gap.slots
 
     def _take_free(self, goal: Goal, target: int, gap: Gap) -> bool:
         """Take as many of the gap's slots as fit with nothing moved. True if that is all."""

@@ -19,7 +19,7 @@ from blazarlite.model.resources import footprint
 from blazarlite.model.spec import keys_required, read_spec
 from blazarlite.planner.availability import fitting_on
 from blazarlite.planner.demand import constraints_of, demand_of
-from blazarlite.planner.gaps import longest_stay, pieces
+from blazarlite.planner.gaps import longest_stay, pieces, spans_after
 from blazarlite.planner.quotas.account import owed_charges
 from blazarlite.planner.usage import MAINTENANCE
 from blazarlite.scheduling.apply import schedule_now
@@ -401,7 +401,9 @@ def _entry(tx: Writing, booking: Booking) -> dict[str, Any] | None:
     windows += [helpful_window(tx.fleet, tx.usage, booking)] if booking.is_cut else []
     if not windows:
         return None
-    load = footprint(spec.size, spec.whole) if len(gaps) == len(windows) == 1 else {}
+    # With no load, any room in its time wakes it.
+    is_simple = len(gaps) == len(windows) == 1 and not spans_after(booking, gaps[0])
+    load = footprint(spec.size, spec.whole) if is_simple else {}
     if spec.affinity and not booking.live:
         load = {name: size * spec.minimum for name, size in load.items()}
     return {

@@ -174,6 +174,29 @@ def test_calling_it_off_undoes_a_handover(box, admin, driver):
     assert (driver.moves, flags(admin, lease)) == (["bind train h1"], set())
 
 
+@CLEANING
+@pytest.mark.parametrize("now", ["09:00", "10:30"])
+def test_calling_it_off_gives_a_whole_host_back_before_the_time_that_was_left(box, admin, now):
+    [h1] = add_hosts(admin, 1)
+    lease = book(admin, "10:00", "14:00", whole())
+    closed = close(admin, "09:30", "11:00", h1, force=True)
+    run_to(box, now)
+    call_off(admin, closed)
+    assert stays(admin, lease) == ["h1 10:00-14:00"]
+    run_to(box, "10:30", "10:30:05")
+    assert held(admin, lease) == {"h1": 1}
+    assert "missing" not in flags(admin, lease)
+
+
+@CLEANING
+def test_calling_off_the_second_window_gives_a_whole_host_back_after_the_first(admin):
+    [h1] = add_hosts(admin, 1)
+    lease = book(admin, "10:00", "14:00", whole())
+    close(admin, "09:30", "10:30", h1, force=True)
+    call_off(admin, close(admin, "10:30", "12:00", h1, force=True))
+    assert stays(admin, lease) == ["h1 10:30-14:00"]
+
+
 def test_a_lease_with_a_handover_ahead_is_extended_grown_and_shortened(box, admin):
     h1, _, _ = add_hosts(admin, 3)
     lease = book(admin, "now", "14:00")

@@ -376,6 +376,23 @@ def test_healing_displaces_after_the_notice_and_recovery_undoes_it(
     assert (held(member, own), flags(member, own)) == ({"h1": 1}, {"changed"})
 
 
+@pytest.mark.settings(leases={"cleaning_minutes": 10})
+def test_a_whole_host_that_is_given_up_inside_the_notice_goes_to_the_healed_lease_at_once(
+    box, admin, member, stranger
+):
+    add_host(admin, "h1")
+    victim = spare(stranger, "09:00", "18:00", instance())
+    host = add_host(admin, "h2")
+    own = book(member, "09:00", "12:00", whole())
+    run_to(box, "09:00", "10:00")
+    fail(admin, host)
+    run_to(box, "10:01")
+    assert held(member, own) == {}
+    update(stranger, victim, end_date="now")
+    run_to(box, "10:01:05", "10:01:10")
+    assert (held(member, own), flags(member, own)) == ({"h1": 1}, {"changed"})
+
+
 def test_a_preemptible_lease_is_healed_at_nobodys_cost(admin, member, stranger, running):
     host = add_host(admin, "h2")
     own = spare(member, "11:00", "12:00")

@@ -34,6 +34,7 @@ RELEASED = {
     "0004_people.py": "a3d06e6f15bfd793f017a8c10a9b6c3f51954764f09bbac3cba0e4cae2120b5e",
     "0005_agents.py": "ebf5a638baf8f9a849376d6d4689e90381a0e6df7f6f69f9990b19dfa2bb4de1",
     "0006_demand.py": "30ce98cbef0d3176e86bc1e5df437d845aae6dcb73aa46469cebfb11f9a2b57b",
+    "0007_queue_indexes.py": "582534999d53fd67a632568b778ce91a32a876a349ae5374cfa62d8c1dea7e90",
 }
 
 # On SQLite this rebuilds a table that others refer to.

@@ -525,7 +525,7 @@ ALTER TABLE ONLY past_hosts ALTER COLUMN id SET DEFAULT nextval('past_hosts_id_s
 ALTER TABLE ONLY release_holds ALTER COLUMN id SET DEFAULT nextval('release_holds_id_seq'::regclass);
 ALTER TABLE ONLY reservations ALTER COLUMN id SET DEFAULT nextval('reservations_id_seq'::regclass);
 ALTER TABLE ONLY unmet_wishes ALTER COLUMN id SET DEFAULT nextval('unmet_wishes_id_seq'::regclass);
-INSERT INTO alembic_version VALUES ('0006');
+INSERT INTO alembic_version VALUES ('0007');
 INSERT INTO allocations VALUES (1, 'slot', 1, 1, true, false, 1, '{}', '{"vcpus": 8, "memory_mb": 8192, "disk_gb": 100}', 1803888000, 1803913200, 1803913200, 3, NULL, false);
 INSERT INTO allocations VALUES (2, 'slot', 2, 2, false, false, 1, '{"vcpus": 1}', NULL, 1803888030, 1803909630, 1803909630, 9, NULL, false);
 INSERT INTO bindings VALUES (1, 1, 1, '{}', 'bound', true, 0, NULL, 0, NULL, false, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
@@ -540,8 +540,8 @@ INSERT INTO import_records VALUES ('host', 'h1', 1, '{"size": "5cd4c96fc9693822"
 INSERT INTO import_records VALUES ('lease', 'b6584442-274e-443c-9817-8fa2922df138', NULL, '{"name": "474e75aabcce1685", "start_date": "645769748a6e3bf3", "end_date": "7e346bbf22c6b9c0", "before_end_date": "536fd5a56c585c00", "status": "f3662b903d7de931", "reservations": "0be128dc84a9931f", "hosts": "4f374c934a15f618"}');
 INSERT INTO lateness VALUES ('start_lease', 3600, 1, 1830);
 INSERT INTO leases VALUES (1, 'b6584442-274e-443c-9817-8fa2922df138', 'imported', 'vision-lab', 'user-1', NULL, 1803884400, 1803913200, 0, 1, 'ACTIVE', NULL, NULL, 'DONE', 'DONE', 3, 1803913200, NULL, 0, false, false, 0, NULL, NULL, NULL, NULL, NULL, 1700000003, 1803888000, NULL, false, NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, false, false, NULL, NULL, NULL, 0, 0);
-INSERT INTO leases VALUES (2, 'f27a994d-5ecf-4aa7-accf-2bf577fb8fb2', 'abroad', 'vision-lab', 'user-1', NULL, 1803888030, 1803909630, 3600, 1, 'ACTIVE', NULL, NULL, 'DONE', 'UNDONE', 2, 1803906030, NULL, 0, false, false, 0, '8ea267822a1c.3365093ae54fd35e.c51ad856465a2fb5c806d35deb306993', 'b97fc8a086a719d59bac51569d36e418', NULL, NULL, NULL, 1803888000, 1803889860, NULL, false, NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, false, false, NULL, NULL, NULL, 0, 9);
-INSERT INTO ledger VALUES (1, 37, 6, 1803897000, NULL, 1803897060, 1803897120, 'OzaUbxnai2J0lxSXy9TdZFAKWZ2NjPFzKA9pOeVwHnA=', '7725361805040222597/16883', '{"sandbox": 120}', NULL, NULL, 1803888000, 6);
+INSERT INTO leases VALUES (2, 'f27a994d-5ecf-4aa7-accf-2bf577fb8fb2', 'abroad', 'vision-lab', 'user-1', NULL, 1803888030, 1803909630, 3600, 1, 'ACTIVE', NULL, NULL, 'DONE', 'UNDONE', 2, 1803906030, NULL, 0, false, false, 0, '3f8724541bad.3365093ae54fd35e.91633a23ddbb36cf07cb34ec4b46ca56', 'a8ece9e460c9593b5ba9af31627cf0c0', NULL, NULL, NULL, 1803888000, 1803889860, NULL, false, NULL, NULL, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL, false, false, NULL, NULL, NULL, 0, 9);
+INSERT INTO ledger VALUES (1, 38, 6, 1803897000, NULL, 1803897060, 1803897120, 'Kg2_5AsdTYOeClhl0-LA4B82vvSQE6LVONxD2THs928=', '7725603857072506470/16886', '{"sandbox": 120}', NULL, NULL, 1803888000, 6);
 INSERT INTO memberships VALUES ('user-1', 'vision-lab', 'member', NULL, NULL);
 INSERT INTO memberships VALUES ('admin', 'admin', 'admin', NULL, NULL);
 INSERT INTO memberships VALUES ('hub', 'admin', 'admin', NULL, NULL);
@@ -558,7 +558,7 @@ INSERT INTO tokens VALUES ('787e753b-ca17-46eb-97cf-fd67e17992e5', 8, 'ad0b4961d
 INSERT INTO users VALUES ('user-1', NULL, NULL, NULL, '[]', NULL, false, NULL, NULL);
 INSERT INTO users VALUES ('admin', NULL, NULL, NULL, '[]', NULL, false, NULL, NULL);
 INSERT INTO users VALUES ('hub', NULL, NULL, NULL, '[]', NULL, false, NULL, NULL);
-SELECT pg_catalog.setval('freed_windows_id_seq', 1, false);
+SELECT pg_catalog.setval('freed_windows_id_seq', 1, true);
 SELECT pg_catalog.setval('history_id_seq', 3, true);
 SELECT pg_catalog.setval('leases_id_seq', 2, true);
 SELECT pg_catalog.setval('maintenance_id_seq', 1, false);
@@ -688,6 +688,8 @@ CREATE INDEX ix_notifications_receiver_id ON notifications USING btree (receiver
 CREATE INDEX ix_output_chunks_lease_id ON output_chunks USING btree (lease_id);
 CREATE INDEX ix_past_hosts_until ON past_hosts USING btree (until);
 CREATE INDEX ix_queue_due ON queue USING btree (rank, lease_start) WHERE is_due;
+CREATE INDEX ix_queue_lacking ON queue USING btree (start_at) WHERE (rank < 3);
+CREATE INDEX ix_queue_over_quota ON queue USING btree (reservation_id) WHERE is_over_quota;
 CREATE INDEX ix_queue_until ON queue USING btree (until);
 CREATE INDEX ix_reservations_lease_id ON reservations USING btree (lease_id);
 CREATE INDEX ix_reservations_tagged ON reservations USING btree (tagged);

@@ -42,7 +42,7 @@ CREATE TABLE alembic_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
-INSERT INTO "alembic_version" VALUES('0006');
+INSERT INTO "alembic_version" VALUES('0007');
 CREATE TABLE allocations (
 	id INTEGER NOT NULL, 
 	kind TEXT NOT NULL, 
@@ -189,7 +189,7 @@ CREATE TABLE leases (
 	CONSTRAINT uq_leases_uuid UNIQUE (uuid)
 );
 INSERT INTO "leases" VALUES(1,'b6584442-274e-443c-9817-8fa2922df138','imported','vision-lab','user-1',NULL,1803884400,1803913200,0,1,'ACTIVE',NULL,NULL,'DONE','DONE',3,1803913200,NULL,0,0,0,0,NULL,NULL,NULL,NULL,NULL,1700000003,1803888000,NULL,0,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,0,0,NULL,NULL,NULL,0,0);
-INSERT INTO "leases" VALUES(2,'f27a994d-5ecf-4aa7-accf-2bf577fb8fb2','abroad','vision-lab','user-1',NULL,1803888030,1803909630,3600,1,'ACTIVE',NULL,NULL,'DONE','UNDONE',2,1803906030,NULL,0,0,0,0,'de305f4ac6ec.3365093ae54fd35e.72e82cc2ea7f648d677ae72b95045e94','baccaabb1be20118a298c7c6c972b189',NULL,NULL,NULL,1803888000,1803889860,NULL,0,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,0,0,NULL,NULL,NULL,0,9);
+INSERT INTO "leases" VALUES(2,'f27a994d-5ecf-4aa7-accf-2bf577fb8fb2','abroad','vision-lab','user-1',NULL,1803888030,1803909630,3600,1,'ACTIVE',NULL,NULL,'DONE','UNDONE',2,1803906030,NULL,0,0,0,0,'319496b627e2.3365093ae54fd35e.c1f0c5cb13399d4a2ed3ec12bb04aa4e','1ff7d79846786bb727f432cbeac2216d',NULL,NULL,NULL,1803888000,1803889860,NULL,0,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,0,0,NULL,NULL,NULL,0,9);
 CREATE TABLE ledger (
 	id INTEGER NOT NULL, 
 	revision INTEGER NOT NULL, 
@@ -201,7 +201,7 @@ CREATE TABLE ledger (
 	offer_key TEXT NOT NULL, origin TEXT, clock_offsets TEXT, step_size INTEGER, step_since INTEGER, queue_seen_at INTEGER DEFAULT '0' NOT NULL, freed_revision INTEGER DEFAULT '0' NOT NULL, 
 	CONSTRAINT pk_ledger PRIMARY KEY (id)
 );
-INSERT INTO "ledger" VALUES(1,37,6,1803897000,NULL,1803897060,1803897120,'hbiSB_jNmY_RBE_ROdzCTVVbDKO-L0tdGO8cYfFiSaM=',NULL,'{"sandbox": 120}',NULL,NULL,1803888000,6);
+INSERT INTO "ledger" VALUES(1,38,6,1803897000,NULL,1803897060,1803897120,'lvM5h_ePCg3Jr5NolgLAshuwXcgAry4A-HpV6RZCHF8=',NULL,'{"sandbox": 120}',NULL,NULL,1803888000,6);
 CREATE TABLE logins (
 	code_digest TEXT NOT NULL, 
 	revision INTEGER NOT NULL, 
@@ -498,7 +498,6 @@ CREATE INDEX ix_bindings_host_id ON bindings (host_id);
 CREATE INDEX ix_moves_reservation_id ON moves (reservation_id);
 CREATE INDEX ix_moves_status ON moves (status);
 CREATE INDEX ix_queue_until ON queue (until);
-CREATE INDEX ix_queue_due ON queue (rank, lease_start) WHERE is_due;
 CREATE UNIQUE INDEX ix_maintenance_idempotency_key ON maintenance (idempotency_key, project_id) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX ix_past_hosts_until ON past_hosts (until);
 CREATE UNIQUE INDEX ix_users_subject ON users (issuer, subject);
@@ -511,4 +510,7 @@ CREATE INDEX ix_output_chunks_lease_id ON output_chunks (lease_id);
 CREATE INDEX ix_leases_waiting ON leases (project_id) WHERE status = 'WAITING' AND deleted_at IS NULL;
 CREATE INDEX ix_unmet_wishes_kind ON unmet_wishes (kind, end_at);
 CREATE INDEX ix_unmet_wishes_project_id ON unmet_wishes (project_id, id);
+CREATE INDEX ix_queue_due ON queue (rank, lease_start) WHERE is_due = 1;
+CREATE INDEX ix_queue_lacking ON queue (start_at) WHERE rank < 3;
+CREATE INDEX ix_queue_over_quota ON queue (reservation_id) WHERE is_over_quota = 1;
 COMMIT;

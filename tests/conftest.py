@@ -213,6 +213,17 @@ def box(request, sandbox, driver):
     return sandbox(driver=driver, settings=marker.kwargs if marker else {})
 
 
+@pytest.fixture(scope="module")
+def same_examples():
+    """Hypothesis draws constants from the modules that earlier tests happen to have imported."""
+    from hypothesis.internal.conjecture import providers
+    from hypothesis.internal.constants_ast import Constants
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(providers, "_get_local_constants", Constants)
+        yield
+
+
 @pytest.fixture
 def admin(box):
     return box.client()

@@ -30,6 +30,8 @@ class Booking(Lease):
     """Its end, but for a cut."""
     dearest: float | None = None
     """Its cost when its project last had it priced."""
+    lost: frozenset = frozenset()
+    """The hosts that failed under it, which it may have back whoever owns them by then."""
 
     @property
     def reservation(self):
@@ -61,10 +63,13 @@ class DemandModel(Model):
         is_barred = name in getattr(want, "barred", ())
         return 0 if is_barred else super().room_on(name, want, start, end, ignoring)
 
+    def want_of(self, lease, reservation):
+        barred = () if lease.preemptible else self.foreign_hosts(lease.project)
+        return OwnedWant(**vars(reservation.want), barred=frozenset(barred))
+
     def has_room(self, lease, start, end):
         """Whether it would fit in place of what it holds, with nobody moved."""
-        barred = () if lease.preemptible else self.foreign_hosts(lease.project)
-        want = OwnedWant(**vars(lease.want), barred=frozenset(barred))
+        want = self.want_of(lease, lease.reservation)
         return self.most_slots(want, start, end, lease.reservation) >= want.least
 
     def could_displace(self, lease):

@@ -193,10 +193,12 @@ class Model:
     def allows(self, want, held):
         """Whether the placement keeps the reservation's own constraints."""
         hosts = [self.hosts[name] for name in held]
+        # A group that has lost a GPU keeps the rest of its place.
+        is_one_group = len(held) == 1 and (held.total() == want.least or hosts[0].failed_gpus)
         return (
             held.total() <= want.most
             and all(FILTERS[want.filter](host) and not host.failed for host in hosts)
-            and (want.affinity is not True or not held or list(held.values()) == [want.least])
+            and (want.affinity is not True or not held or is_one_group)
             and (not (want.whole or want.affinity is False) or set(held.values()) <= {1})
         )
 
@@ -225,8 +227,12 @@ class Model:
         """The reservations that are owed a slot for which there is room."""
         return [each.id for lease, each in self.reservations() if self._could_gain(lease, each)]
 
+    def want_of(self, lease, reservation):
+        """What its new slots must meet."""
+        return reservation.want
+
     def _could_gain(self, lease, reservation):
-        want, held = reservation.want, self.held(lease, reservation)
+        want, held = self.want_of(lease, reservation), self.held(lease, reservation)
         short = [at for at in self.ahead(lease) if reservation.held_at(at).total() < want.least]
         if not short:
             return False
@@ -234,6 +240,11 @@ class Model:
             return self.most_slots(want, lease.start, lease.end, reservation, held) > held.total()
         # A host that it has nothing to do with, and that has room from then to the end.
         own = {stay.host for stay in reservation.stays}
+        if want.whole and not reservation.move:
+            # Or one that it holds only later, which needs no cleaning in between.
+            later = own - {stay.host for stay in reservation.stays if stay.start <= short[0]}
+            if any(self.room_on(name, want, short[0], lease.end, reservation) for name in later):
+                return True
         return not (
             want.affinity and any(map(reservation.bound_at, range(short[0], lease.end)))
         ) and any(

@@ -131,10 +131,12 @@ class History:
             assert lease.preemptible and start < end <= lease.booked_end
             assert end > lease.end or end >= model.now + model.notice
         lease.start, lease.end = start, end
+        due_on = {stay.host for stay in lease.reservation.stays if stay.end > model.now}
+        lease.lost |= {name for name in due_on if model.hosts[name].failed}
         model.place(lease.reservation, stays)
         if end > model.now:
             self.assert_keeps(lease, held, had_begun and not is_changed)
-            may_be_short = was_short or any(model.hosts[name].failed for name in held)
+            may_be_short = was_short or any(model.hosts[name].failed for name in due_on)
             assert not model.is_short(lease) or may_be_short
         is_rearranged = lease.project in self.asking and held != model.held(
             lease, lease.reservation
@@ -155,8 +157,10 @@ class History:
             model.place(lease.reservation, [])
             model.leases.remove(lease)
             model.waiting.append(lease)
+            length = lease.booked_end - lease.start
             lease.start, lease.end = (step_of(shown[key]) for key in ("start_date", "end_date"))
-            lease.booked_end, lease.dearest = lease.end, None
+            # One that was cut short waits for what it had left, and may get the rest back later.
+            lease.booked_end, lease.dearest = lease.start + length, None
         assert (step_of(shown["start_date"]), step_of(shown["end_date"])) == (
             lease.start,
             lease.end,
@@ -167,13 +171,14 @@ class History:
             model.waiting.remove(lease)
 
     def assert_keeps(self, lease, before, is_running):
-        """Running work stays where it is, and a guaranteed lease takes no host of others'."""
+        """Running work stays where it is, and a guaranteed lease takes no new host of others'."""
         model = self.model
         held = model.held(lease, lease.reservation)
         assert model.allows(lease.want, held)
         sound = Counter({name: n for name, n in before.items() if not model.hosts[name].failed})
         assert not is_running or sound <= held
-        assert lease.preemptible or not (held - before).keys() & model.foreign_hosts(lease.project)
+        new = (held - before).keys() - lease.lost
+        assert lease.preemptible or not new & model.foreign_hosts(lease.project)
 
     def send(self, project, method, path, body=None):
         reply = self.members[project].open(path, method=method, json=body)

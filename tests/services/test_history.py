@@ -230,6 +230,7 @@ texts = st.builds(str.__mul__, st.sampled_from('a"é😀'), st.sampled_from([1, 
 counts = st.sampled_from([0, 1, 12, 400])
 
 
+@pytest.mark.usefixtures("same_examples")
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
 @given(texts, texts, st.tuples(counts, counts, counts))
 def test_any_entry_fits_and_accounts_for_what_it_lost(name, value, lengths):

@@ -44,7 +44,7 @@ from tests.services.ledger_model import (
 )
 from tests.support import add_host, delete, everything, fail, no_room, ok, recover
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("same_examples")]
 
 HISTORIES = int(os.environ.get("BLAZARLITE_HISTORIES", "6"))
 SEED = int(os.environ.get("BLAZARLITE_SEED", "1"))

@@ -45,6 +45,12 @@ def slots_of_kind(kind: str) -> Sequence[Demand]:
     return [demand_of(spec, 0, FOREVER) for spec in specs]
 
 
+def hosts_of_kind(fleet: Fleet, kind: str) -> Mask:
+    """The hosts that any of a kind's slots may have, whatever their state and use."""
+    matching = [constraints_of(slot, fleet).matching for slot in slots_of_kind(kind)]
+    return np.asarray(np.any(matching, axis=0))
+
+
 class Windows(NamedTuple):
     """Leases that each want the time from `start` to `until`, or as long from `first_start` on."""
 

@@ -7,12 +7,13 @@ same time. All entries of one kind of slot are tested at once, and those that pa
 from collections import defaultdict, namedtuple
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import Any, cast
 
 import numpy as np
 from sqlalchemy import bindparam, delete, exists, insert, select, update
 
-from blazarlite.planner.freed_room import FreedRoom, Room, Windows, slots_of_kind
+from blazarlite.planner.freed_room import FreedRoom, Room, Windows, hosts_of_kind, slots_of_kind
 from blazarlite.planner.goals import Cause
 from blazarlite.scheduling.waiting import IS_WISH, OVERLAPS, WISHES, is_held_back_in, try_to_grant
 from blazarlite.store.models import FreedWindow, Lease, LeaseStatus, QueueEntry
@@ -57,6 +58,7 @@ class Offering:
         self._by_kind = defaultdict[str, dict[int, Any]](dict)
         self._columns: dict[str, dict[str, Any]] = {}
         """Those of each kind as arrays, while none of them changes."""
+        self._in_order: list[Any] = []
         self._line: list[Any] | None = None
         """Those who have not had their turn since the last grant. The last is the next."""
         self._room: dict[int, tuple[int, int]] = {}
@@ -64,6 +66,7 @@ class Offering:
         self._moment = tx.revision
         """The revision, counted on within the transaction, so that room is offered only once."""
         self._rehearsed: set[int] = set()
+        self._hosts_of = cache(lambda kind: hosts_of_kind(tx.fleet, kind))
         self._granted, self._weight = 0, 0.0
 
     def serve_next(self, more_room: Room) -> float:
@@ -148,31 +151,41 @@ class Offering:
                 self._keep(entry)
         if self._line is None or any(row.reservation_id != self._granted for row in rows):
             self._order = Order(tx, list(self._entries.values()))
-        self._line, self._granted = self._order.of(self._entries.values())[::-1], 0
+        self._in_order = self._order.of(self._entries.values())
+        self._line, self._granted = self._in_order[::-1], 0
         self._tested: FreedRoom | None = None
         self._helped = cache(self._passing)
 
     def _next_in(self, line: Sequence[Any]) -> int:
         """Choose, of those who have no rival ahead, the one whose room was freed first.
 
-        So a chain of sooner moves, which keeps freeing new room, holds up only its rivals: those
-        who want the same hosts or draw on the same quota.
+        So a chain of sooner moves, which keeps freeing new room, holds up only its rivals.
         """
-        freed_at, wanted, limited = dict[int, int](), set[int](), set[str]()
-        for position in reversed(range(len(line))) if len(self._by_kind) <= _MOST_TESTED else ():
-            entry = line[position]
-            if hosts := self._hosts_for(entry):
-                # One that needs several slots, or is due, may take any host, so nobody passes it.
-                if _has_several(entry.kind, entry.slot_count):
-                    break
-                if wanted.isdisjoint(hosts) and entry.project_id not in limited:
-                    freed_at[position] = min(self._freed_at[host] for host in hosts)
-                wanted.update(hosts)
-                if self._tx.limits(entry.project_id):
-                    limited.add(entry.project_id)
-            if entry.is_due:
-                break
-        return min(freed_at, key=freed_at.__getitem__, default=-1)
+        if line[-1].is_due or len(self._by_kind) > _MOST_TESTED:
+            return -1
+        *others, head = (
+            (min(self._freed_at[host] for host in hosts), position)
+            for position, entry in enumerate(line)
+            if (hosts := self._hosts_for(entry))
+        )
+        earlier = sorted((at, -position) for at, position in others if at < head[0])
+        positions = (-position for _, position in earlier[:_MOST_TESTED])
+        return next((at for at in positions if not self._has_rival_ahead(line[at])), -1)
+
+    def _has_rival_ahead(self, entry: Any) -> bool:
+        """Whether anyone ahead draws on its quota, or could use one of its hosts in its time.
+
+        That includes those whom no room helps yet, as a chain may free some for them.
+        """
+        is_limited, hosts = self._tx.limits(entry.project_id), self._hosts_of(entry.kind)
+        shares_hosts = cache(lambda kind: (self._hosts_of(kind) & hosts).any())
+        for other in takewhile(lambda other: other is not entry, self._in_order):
+            overlaps = other.start_at < entry.until and entry.start_at < other.until
+            if overlaps and shares_hosts(other.kind):
+                return True
+            if is_limited and other.project_id == entry.project_id:
+                return True
+        return False
 
     def _hosts_for(self, entry: Any) -> list[int] | None:
         """The hosts with room that could help an entry."""
@@ -194,7 +207,7 @@ class Offering:
         leases = Windows(np.minimum(first, starts), starts, columns["until"], columns["is_waiting"])
         freed_at = np.array([self._freed_at[host] for host in hosts.tolist()])
         is_new = freed_at >= columns["tried_revision"][:, None]
-        has_several = _has_several(kind, columns["slot_count"])
+        has_several = (columns["slot_count"] > 1) | (len(slots) > 1) | (not kind)
         is_there = tested.may_hold(ids, hosts) | has_several[:, None]
         fits = leases.fit(begins, ends, is_there) & is_new
         passes = fits.any(axis=1) & (starts > tx.now)
@@ -204,11 +217,6 @@ class Offering:
                 passes[several] = tested.have_enough(slot, columns["slot_count"][several], own)
                 self._weight += _COUNT_WEIGHT
         return {int(ids[row]): hosts[fits[row]].tolist() for row in np.flatnonzero(passes)}
-
-
-def _has_several(kind: str, slot_counts: Any) -> Any:
-    """Whether entries of a kind may need several slots, given one count or an array of them."""
-    return (slot_counts > 1) | (len(slots_of_kind(kind)) > 1) | (not kind)
 
 
 def _as_columns(entries: Mapping[int, Any]) -> dict[str, Any]:

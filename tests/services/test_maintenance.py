@@ -175,8 +175,10 @@ def test_calling_it_off_undoes_a_handover(box, admin, driver):
 
 
 @CLEANING
-@pytest.mark.parametrize("now", ["09:00", "10:30"])
-def test_calling_it_off_gives_a_whole_host_back_before_the_time_that_was_left(box, admin, now):
+@pytest.mark.parametrize(("now", "hours_had"), [("09:00", 0.5), ("10:30", 0)])
+def test_calling_it_off_gives_a_whole_host_back_before_the_time_that_was_left(
+    box, admin, now, hours_had
+):
     [h1] = add_hosts(admin, 1)
     lease = book(admin, "10:00", "14:00", whole())
     closed = close(admin, "09:30", "11:00", h1, force=True)
@@ -186,6 +188,9 @@ def test_calling_it_off_gives_a_whole_host_back_before_the_time_that_was_left(bo
     run_to(box, "10:30", "10:30:05")
     assert held(admin, lease) == {"h1": 1}
     assert "missing" not in flags(admin, lease)
+    morning = {"start_date": at("09:00"), "end_date": at("10:30")}
+    used = ok(admin.get("/v1/usage", query_string=morning))["usage"]
+    assert sum(row["hours"]["hosts"] for row in used) == hours_had
 
 
 @CLEANING

@@ -127,6 +127,28 @@ def test_a_chain_holds_up_only_those_who_compete_with_it(
     assert status(member, newest) == ("WAITING" if older else "PENDING")
 
 
+@pytest.mark.parametrize("rival", ["room", "quota"])
+def test_nobody_passes_an_older_lease_that_needs_the_end_of_a_chain(
+    box, admin, member, stranger, rival
+):
+    add_hosts(admin, 2)
+    sooner = {"sooner": True, "not_before": at("10:00")}
+    first, *_ = (
+        book(stranger, f"{hour}:00", f"{hour + 1}:00", whole(**on("h1")), **sooner)
+        for hour in range(10, 13)
+    )
+    blocker = book(stranger, "12:00", "13:00", whole(**on("h2")))
+    if rival == "quota":
+        ok(admin.put("/v1/quotas/vision-lab", json={"concurrent": {"vcpus": 8}}))
+    older = wait(member, "12:00", "13:00", whole(min=2) if rival == "room" else whole(**on("h1")))
+    newer = wait(member, "12:00", "13:00", whole(**on("h2")))
+    writing.drain_queue(box._context)
+    delete(stranger, first)
+    delete(stranger, blocker)
+    writing.drain_queue(box._context)
+    assert (status(member, older), status(member, newer)) == ("PENDING", "WAITING")
+
+
 def test_a_search_lets_the_queue_go_first(box, admin, member):
     add_hosts(admin, 2)
     book(member, "10:00", "11:00")

@@ -192,6 +192,11 @@ class Connection:
                 error.may_have_arrived = may_have_arrived
                 if (pause := retries.pause_after(error, answer)) is None:
                     raise
+            except ClientError as error:
+                # Only a refusal of the request itself shows that no earlier try succeeded.
+                is_refused = answer is not None and answer.status in (400, 403, 409)
+                error.may_have_arrived = may_have_arrived and not is_refused
+                raise
             time.sleep(pause)
 
     def _exchange(self, method: str, path: str, body: Json | None, headers: Json) -> _Answer:
@@ -266,8 +271,8 @@ class Connection:
 def _may_have_arrived(error: Unavailable, answer: _Answer | None) -> bool:
     if answer:
         return answer.status != 429
-    # urllib wraps only the faults of connecting and of sending.
-    return not isinstance(error.__cause__, URLError | None)
+    # urllib wraps only the faults of connecting and of sending. The others are the address's.
+    return not isinstance(error.__cause__, URLError | UnicodeError | http.client.InvalidURL | None)
 
 
 @contextmanager
@@ -275,7 +280,7 @@ def naming_doubt(what: str, dry_run: bool | None = False) -> Iterator[None]:
     """Have the error of a booking whose reply is lost say that `what` may be booked."""
     try:
         yield
-    except (Unavailable, KeyboardInterrupt) as error:
+    except (ClientError, KeyboardInterrupt) as error:
         if not dry_run and (isinstance(error, KeyboardInterrupt) or error.may_have_arrived):
             error.args = (f"{error} If the server got the request, {what} may be booked.".lstrip(),)
         raise

@@ -9,6 +9,9 @@ from blazarlite.errors import BlazarliteError
 class ClientError(BlazarliteError):
     """A call could not be made, or its reply cannot be used."""
 
+    may_have_arrived = False
+    """Whether the server may have got the request, and have acted on it."""
+
 
 class BadArgument(ClientError):
     """An address, a token, a name or a value is malformed, so nothing was sent."""
@@ -20,9 +23,6 @@ class LeaseLost(ClientError):
 
 class Unavailable(ClientError):
     """The server or its database is away, and may come back."""
-
-    may_have_arrived = False
-    """Whether the server may have got the request, and have acted on it."""
 
 
 class TimedOut(Unavailable):

@@ -22,11 +22,13 @@ def lossy(box, host):
         client.seen.append(request.method)
         reply = Response.from_app(box.app, request.environ, buffered=True)
         client.lost -= 1
-        return Response(status=502) if client.lost >= 0 else reply
+        if client.lost >= 0:
+            return Response(status=502)
+        return Response(status=client.then) if client.then else reply
 
     with listening(proxy) as url:
         client = Client(url, box.token())
-        client.seen, client.lost = [], 0
+        client.seen, client.lost, client.then = [], 0, None
         yield client
 
 
@@ -61,6 +63,17 @@ def test_a_booking_that_never_gets_a_reply_says_that_it_may_be_made(lossy):
         "502). If the server got the request, lease 'train' may be booked."
     )
     assert [lease.name for lease in lossy.list_leases()] == ["train"]
+
+
+@pytest.mark.parametrize(
+    ("lost", "then", "is_in_doubt"),
+    [(1, 500, True), (1, 302, True), (1, 401, True), (1, 409, False), (0, 401, False)],
+)
+def test_a_lost_reply_leaves_a_doubt_until_the_request_is_refused(lossy, lost, then, is_in_doubt):
+    lossy.lost, lossy.then = lost, then
+    with pytest.raises(ClientError) as caught:
+        lossy.book("train", gpu=1, duration=HOUR)
+    assert str(caught.value).endswith("may be booked.") == is_in_doubt
 
 
 def test_repeats_come_to_an_end(lossy):

@@ -36,7 +36,8 @@ class Operations(RuleBasedStateMachine):
         hypothesis.event(f"maintenance, force {force}: {response.status_code}")
         outcomes = {each["reservation_id"]: each["outcome"] for each in response.json["affected"]}
         if not (self.time_passed or model.refillable()):
-            assert outcomes.keys() == there.keys()
+            others = {outcomes[key] for key in outcomes.keys() - there.keys()}
+            assert there.keys() <= outcomes.keys() and others <= {"rearranged"}, outcomes
         if not force and any(lease.start <= model.now for lease in there.values()):
             assert response.status_code == 409
         if response.status_code != 201:

@@ -204,6 +204,9 @@ class Ledger(Operations, Sharing):
     def assert_refusal_changed_nothing(self, response):
         no_room(response)
         assert response.json["explanation"]["proven"] or not self.rearrange
+        if self.time_passed:
+            # The queue was served first, and may have caught up with the time.
+            self.observe()
         assert everything(self.admin) == self.seen
 
     def is_refused_by_quota(self, response, wanted, start, end, lease=None):

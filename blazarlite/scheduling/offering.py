@@ -20,8 +20,8 @@ from blazarlite.store.models import FreedWindow, Lease, LeaseStatus, QueueEntry
 from blazarlite.store.queue_order import Order
 from blazarlite.store.transaction import Writing
 
-_TRY_WEIGHT, _TEST_WEIGHT, _COUNT_WEIGHT = 4, 0.05, 1
-"""Toward a batch: planning or granting one lease, testing a kind, and counting that fleet-wide."""
+_TRY_WEIGHT, _TEST_WEIGHT, _COUNT_WEIGHT = 7, 0.05, 1
+"""Toward a batch: planning or granting a lease, testing a slot on a host, counting it on all."""
 _MOST_TESTED = 32
 """With more hosts or kinds than this, a request notes its room untested, and nobody overtakes."""
 
@@ -196,7 +196,7 @@ class Offering:
         tx, slots = self._tx, slots_of_kind(kind)
         tested = self._tested = self._tested or FreedRoom(tx.fleet, tx.usage, self._room, tx.now)
         hosts, begins, ends = map(np.concatenate, zip(*map(tested.stretches, slots), strict=True))
-        self._weight += _TEST_WEIGHT * len(slots)
+        self._weight += _TEST_WEIGHT * len(slots) * min(len(self._room), _MOST_TESTED)
         if not len(hosts):
             return {}
         if kind not in self._columns:

@@ -299,10 +299,26 @@ def test_each_gets_its_own_host_back_after_a_window_with_cleaning(box, admin):
 def test_a_whole_host_is_back_as_soon_as_it_is_clean_after_a_window(box, admin):
     h1, h2, _ = add_hosts(admin, 3)
     lease = book(admin, "now", "16:00", whole(min=2))
+    book(admin, "now", "12:00", whole())
     box.tick()
     close(admin, "13:00", "16:00", h2, force=True)
     close(admin, "10:30", "11:00", h1, force=True)
     assert "h1 11:30-16:00" in stays(admin, lease), stays(admin, lease)
+
+
+@pytest.mark.settings(leases={"cleaning_minutes": 60})
+def test_a_whole_host_that_is_to_replace_another_later_stands_in_from_an_earlier_window(box, admin):
+    h1, h2, _ = add_hosts(admin, 3)
+    lease = book(admin, "now", "16:00", whole(min=2))
+    box.tick()
+    close(admin, "13:00", "16:00", h2, force=True)
+    close(admin, "10:30", "11:00", h1, force=True)
+    assert stays(admin, lease) == [
+        "h1 09:00-10:30",
+        "h1 13:00-16:00",
+        "h2 09:00-13:00",
+        "h3 10:30-16:00",
+    ]
 
 
 def test_a_property_that_a_short_lease_asks_for_gives_it_the_host(admin):

@@ -31,9 +31,9 @@ def create_enrollment(body: dict[str, Any]) -> Response:
     Whoever has the secret can add hosts, and take over those that have no agent.
     """
     hosts, seconds = body["hosts"] or 1, body["duration_seconds"] or 3600
-    wish = inviting.Invitation(hosts, seconds, body.get("url"), body.get("fingerprint"))
+    invitation = inviting.Invitation(hosts, seconds, body.get("url"), body.get("fingerprint"))
     listener = current_app.extensions["listener"]
-    return reply(201, enrollment=inviting.invite(context(), wish, listener, request.url_root))
+    return reply(201, enrollment=inviting.invite(context(), invitation, listener, request.url_root))
 
 
 @routes.get("/enrollments")

@@ -49,7 +49,7 @@ class LeaseFields(TypedDict, total=False):
     dry_run: bool | None
 
 
-class Wish(LeaseFields, total=False):
+class BookKeywords(LeaseFields, total=False):
     """All the keywords of `Client.book`, which `Client.lease` takes too."""
 
     start: datetime | str
@@ -182,21 +182,25 @@ class Client(Routes):
 
     @contextmanager
     def lease(
-        self, name: str, *, timeout: timedelta | float | None = None, **wish: Unpack[Wish]
+        self,
+        name: str,
+        *,
+        timeout: timedelta | float | None = None,
+        **keywords: Unpack[BookKeywords],
     ) -> Iterator[Lease]:
         """Book as `book` does, wait until the lease is ACTIVE, and give it back on the way out.
 
         It sets no signal handler, so SIGTERM skips that unless the program makes it raise.
         """
-        if wish.get("dry_run"):
+        if keywords.get("dry_run"):
             raise BadArgument("dry_run: there would be no lease to wait for; use book.")
         timeout = None if timeout is None else _seconds(timeout)
-        key = wish.get("idempotency_key")
+        key = keywords.get("idempotency_key")
         require_own = waiting.owner_check(self.connection, key)
-        wish["idempotency_key"] = key or str(uuid4())
+        keywords["idempotency_key"] = key or str(uuid4())
 
         def book() -> Lease:
-            require_own((booked := self.book(name, **wish)).json)
+            require_own((booked := self.book(name, **keywords)).json)
             return booked
 
         try:

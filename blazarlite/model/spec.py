@@ -117,7 +117,7 @@ def keys_named(spec: Spec, *names: str) -> set[str]:
     for name in names or NAMING_KEYS:
         value = spec.value_of(name)
         if name == "prefer":
-            keys.update(*(filters.keys_of(filters.parse(wish["filter"])) for wish in value))
+            keys.update(*(filters.keys_of(filters.parse(liked["filter"])) for liked in value))
         elif name in FILTERS:
             keys |= filters.keys_of(filters.parse(value))
         elif value:
@@ -160,6 +160,6 @@ def filter_length(specs: Iterable[Spec]) -> int:
     """Add up the characters in all of the specs' filters, preferences included."""
     return sum(
         sum(len(getattr(spec, name)) for name in FILTERS)
-        + sum(len(wish["filter"]) for wish in spec.prefer)
+        + sum(len(liked["filter"]) for liked in spec.prefer)
         for spec in specs
     )

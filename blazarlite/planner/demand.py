@@ -24,7 +24,7 @@ OWNERS = "owners"
 
 @dataclass(frozen=True)
 class Demand:
-    """One reservation's wish for slots during one window."""
+    """The slots that one reservation needs during one window."""
 
     start: int
     end: int
@@ -135,7 +135,7 @@ def demand_of(spec: Spec, start: int, end: int, project_id: str | None = None) -
         needs_agent=spec.needs_agent,
         affinity=spec.affinity,
         rules=spec.rules,
-        prefer=[(parse(wish["filter"]), wish["weight"]) for wish in spec.prefer],
+        prefer=[(parse(liked["filter"]), liked["weight"]) for liked in spec.prefer],
         tags=spec.tags,
         tag_affinity=spec.tag_affinity,
         project_id=project_id,

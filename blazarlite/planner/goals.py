@@ -85,7 +85,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Agenda:
     """All that one trigger wants. Requests and goals each come in order of priority."""
 
     requests: Sequence[Request] = ()

@@ -15,7 +15,7 @@ from blazarlite.planner.arrays import Ints
 from blazarlite.planner.demand import Demand, beside, demand_of
 from blazarlite.planner.draft import Draft, Owner
 from blazarlite.planner.gaps import Gap, first_gap, first_piece, longest_stay, spans_after, stayed
-from blazarlite.planner.goals import Cause, Change, Goal, Plan, Refusal, Request, Snapshot, Wishes
+from blazarlite.planner.goals import Agenda, Cause, Change, Goal, Plan, Refusal, Request, Snapshot
 from blazarlite.planner.growth import growth_obstacle, holds_around, steady_windows
 from blazarlite.planner.placement import place, take_again, top_up
 from blazarlite.planner.pricing import mean_prices
@@ -26,13 +26,13 @@ from blazarlite.planner.search.budget import Budget
 from blazarlite.planner.usage import Usage
 
 
-def reconcile(snapshot: Snapshot, wishes: Wishes, budget: Budget | None = None) -> Plan:
+def reconcile(snapshot: Snapshot, agenda: Agenda, budget: Budget | None = None) -> Plan:
     """Decide what reservations are to hold. Without a `budget`, nobody else is moved."""
-    requests, goals = wishes.requests, wishes.goals
-    if wishes.blocks:
-        snapshot = replace(snapshot, usage=snapshot.usage.with_more(wishes.blocks))
-    draft, refusals = Draft(snapshot, budget, wishes.asking_project), {}
-    planning = _Planning(draft, wishes.quota or QuotaCheck(snapshot.fleet))
+    requests, goals = agenda.requests, agenda.goals
+    if agenda.blocks:
+        snapshot = replace(snapshot, usage=snapshot.usage.with_more(agenda.blocks))
+    draft, refusals = Draft(snapshot, budget, agenda.asking_project), {}
+    planning = _Planning(draft, agenda.quota or QuotaCheck(snapshot.fleet))
     for goal in (*(goal for request in requests for goal in request.goals), *goals):
         draft.begin(Change(goal.current, goal.keep, goal.cause, goal.since))
     for position, request in enumerate(requests):

@@ -7,7 +7,7 @@ from blazarlite.context import Context
 from blazarlite.errors import InvalidStatus
 from blazarlite.model.limits import MAX_AHEAD_SECONDS
 from blazarlite.planner import earliest
-from blazarlite.planner.goals import Goal, Refusal, Request, Wishes
+from blazarlite.planner.goals import Agenda, Goal, Refusal, Request
 from blazarlite.planner.openings import Openings
 from blazarlite.planner.quotas.check import STAGES, QuotaCheck
 from blazarlite.planner.reconcile import reconcile
@@ -92,8 +92,8 @@ class Advice:
             goals = [self._redated(goal, start, end) for goal in self._request.goals]
         except InvalidStatus:
             return False
-        wishes = Wishes([Request(goals)], quota=self._quota)
-        return not reconcile(self._snapshot, wishes, self._budget).refusals
+        agenda = Agenda([Request(goals)], quota=self._quota)
+        return not reconcile(self._snapshot, agenda, self._budget).refusals
 
     def _redated(self, goal: Goal, start: int, end: int) -> Goal:
         resized = goal.keep if goal.current.has_begun else None

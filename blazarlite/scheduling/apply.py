@@ -9,7 +9,7 @@ from blazarlite.model.devices import Devices, out_of_service
 from blazarlite.model.events import EventKind
 from blazarlite.model.holding import Diff, Holding, Kind, diff
 from blazarlite.planner.capacity import lacking, overbooks
-from blazarlite.planner.goals import Cause, Change, Goal, Plan, Wishes
+from blazarlite.planner.goals import Agenda, Cause, Change, Goal, Plan
 from blazarlite.planner.pricing import priced
 from blazarlite.planner.reconcile import reconcile
 from blazarlite.scheduling.displacement import lacks_notice, store_displacement
@@ -99,7 +99,7 @@ def apply(
 
 def schedule_now(tx: Writing, goals: Sequence[Goal]) -> Plan:
     """Plan and apply, in the caller's transaction, goals that need no search."""
-    plan = reconcile(snapshot_of(tx), Wishes(goals=goals))
+    plan = reconcile(snapshot_of(tx), Agenda(goals=goals))
     apply(tx, plan)
     return plan
 

@@ -13,7 +13,7 @@ from blazarlite.model.caller import Caller
 from blazarlite.model.holding import Kind
 from blazarlite.model.host_fields import FailedBy
 from blazarlite.planner.gaps import longest_stay
-from blazarlite.planner.goals import Cause, Change, Plan, Wishes
+from blazarlite.planner.goals import Agenda, Cause, Change, Plan
 from blazarlite.planner.reconcile import reconcile
 from blazarlite.scheduling import queue
 from blazarlite.scheduling.apply import apply, wake
@@ -109,8 +109,8 @@ def with_healing(
             act(tx)
             queue.serve(tx, everyone=True)
             if may_make_room(context, tx):
-                wishes = _search_wishes(tx, [booking.id for booking in before])
-                apply(tx, reconcile(snapshot_of(tx), wishes, context.budget()))
+                agenda = _search_agenda(tx, [booking.id for booking in before])
+                apply(tx, reconcile(snapshot_of(tx), agenda, context.budget()))
                 queue.serve(tx, everyone=True)
             return reply(tx, _in_all(tx, before, tx.changes))
     with write_transaction(context, dry_run=True) as tx:
@@ -180,10 +180,10 @@ def _unsearched(context: Context, only: Collection[int] | None) -> Sequence[int]
         return tx.session.connection().scalars(chosen.limit(SEARCHED_AT_ONCE)).all()
 
 
-def _search_wishes(tx: Writing, ids: Collection[int]) -> Wishes:
+def _search_agenda(tx: Writing, ids: Collection[int]) -> Agenda:
     bookings = [booking for booking in bookings_by_id(tx, ids) if not booking.is_over]
     unmet = [b for b in bookings if b.is_short or b.impaired or longest_stay(b, tx.usage)]
-    return Wishes(goals=[search_goal(site_of(tx), booking) for booking in unmet])
+    return Agenda(goals=[search_goal(site_of(tx), booking) for booking in unmet])
 
 
 class _Search(Operation[tuple[list[Change], bool]]):
@@ -195,8 +195,8 @@ class _Search(Operation[tuple[list[Change], bool]]):
         super().__init__(context, None)
         self._ids = ids
 
-    def wishes(self, tx: Writing) -> Wishes:
-        return _search_wishes(tx, self._ids)
+    def agenda(self, tx: Writing) -> Agenda:
+        return _search_agenda(tx, self._ids)
 
     def finish(self, tx: Writing, plan: Plan) -> tuple[list[Change], bool]:
         apply(tx, plan)

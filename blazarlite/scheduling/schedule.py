@@ -12,7 +12,7 @@ from blazarlite.context import Context
 from blazarlite.errors import TooBusy
 from blazarlite.model.booking import Booking
 from blazarlite.model.caller import Caller
-from blazarlite.planner.goals import Plan, Wishes
+from blazarlite.planner.goals import Agenda, Plan
 from blazarlite.planner.reconcile import reconcile
 from blazarlite.planner.search.budget import Budget
 from blazarlite.scheduling import queue
@@ -37,7 +37,7 @@ class Operation(ABC, Generic[Result]):
     is_small = False
     """It plans in no time, so the first try is made under the lock, which spares a transaction."""
     needs_solver = False
-    """Working out its wishes may take a search."""
+    """Working out its agenda may take a search."""
     scope: Collection[int] = ()
     """The hosts on which it must have seen every booking."""
     planning_seconds = 0
@@ -55,7 +55,7 @@ class Operation(ABC, Generic[Result]):
         return None
 
     @abstractmethod
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         """Say what reservations are to hold."""
 
     def review(self, tx: Writing, plan: Plan) -> None:
@@ -84,7 +84,7 @@ class _Again(Enum):
 @dataclass(frozen=True)
 class _Done(Generic[Result]):
     result: Result
-    booked: tuple[Wishes, Plan] | None = None
+    booked: tuple[Agenda, Plan] | None = None
 
 
 def schedule(operation: Operation[Result], dry_run: bool = False) -> Result:
@@ -126,15 +126,15 @@ def _attempt(
             )
         if (result := operation.prepare(tx)) is not None:
             return _Done(result)
-        plan = _plan(operation, tx, wishes := operation.wishes(tx), effort, dry_run)
+        plan = _plan(operation, tx, agenda := operation.agenda(tx), effort, dry_run)
         if isinstance(plan, _Again):
             tx.abandon()
             return plan
         is_demand = plan.refusals and not dry_run
-        with noting_refusals(context, tx.fleet, wishes, plan) if is_demand else nullcontext():
+        with noting_refusals(context, tx.fleet, agenda, plan) if is_demand else nullcontext():
             operation.review(tx, plan)
         if is_locked or dry_run:
-            return _Done(operation.finish(tx, plan), (wishes, plan))
+            return _Done(operation.finish(tx, plan), (agenda, plan))
     with write_transaction(context, by=operation.caller) as tx:
         if (result := operation.prepare(tx)) is not None:
             return _Done(result)
@@ -147,22 +147,22 @@ def _attempt(
                 operation.planning_seconds = 2 * (tx.now - plan.now) + 1
             tx.abandon()
             return _Again.STALE
-        return _Done(operation.finish(tx, plan), (wishes, plan))
+        return _Done(operation.finish(tx, plan), (agenda, plan))
 
 
 def _plan(
-    operation: Operation[Result], tx: Writing, wishes: Wishes, effort: _Effort, dry_run: bool
+    operation: Operation[Result], tx: Writing, agenda: Agenda, effort: _Effort, dry_run: bool
 ) -> Plan | _Again:
     context = operation.context
-    goals = [*(goal for request in wishes.requests for goal in request.goals), *wishes.goals]
+    goals = [*(goal for request in agenda.requests for goal in request.goals), *agenda.goals]
     if not dry_run and _is_behind_queue(tx, (goal.keep for goal in goals)):
         return _Again.BEHIND_THE_QUEUE
     budget: Budget | None = None
     if effort != _Effort.UNDER_THE_LOCK:
         budget = context.budget(None if effort == _Effort.SEARCH else 0)
     if operation.caller and not operation.caller.is_admin:
-        wishes = replace(wishes, asking_project=operation.caller.project_id)
-    plan = reconcile(snapshot_of(tx), wishes, budget)
+        agenda = replace(agenda, asking_project=operation.caller.project_id)
+    plan = reconcile(snapshot_of(tx), agenda, budget)
     # Advice on a refusal of several reservations takes the solver too.
     needs_advice = any(len(refusal.demands) > 1 for refusal in plan.refusals.values())
     if effort != _Effort.SEARCH and (plan.needs_search or needs_advice):

@@ -21,7 +21,7 @@ from blazarlite.model.unmet import Unmet, Wish, kind_of
 from blazarlite.planner.demand import constraints_of, demand_of
 from blazarlite.planner.explanation import explain
 from blazarlite.planner.fleet import ABSENT, Fleet
-from blazarlite.planner.goals import Goal, Plan, Refusal, Wishes
+from blazarlite.planner.goals import Agenda, Goal, Plan, Refusal
 from blazarlite.planner.quotas.check import exceeded
 from blazarlite.planner.quotas.shares import SHARE
 from blazarlite.scheduling.hints import equalities
@@ -39,7 +39,7 @@ _MOST_RESOURCES, _MOST_MODELS, _LONGEST_MODEL = 12, 4, 40
 
 
 @contextmanager
-def noting_refusals(context: Context, fleet: Fleet, wishes: Wishes, plan: Plan) -> Iterator[None]:
+def noting_refusals(context: Context, fleet: Fleet, agenda: Agenda, plan: Plan) -> Iterator[None]:
     """Note the plan's refusals if the block answers with one, and else those that are skipped."""
     try:
         yield
@@ -50,16 +50,16 @@ def noting_refusals(context: Context, fleet: Fleet, wishes: Wishes, plan: Plan) 
         )
         offered_at = parse_when(offered).resolve(0) if offered else 0
         for position, refusal in plan.refusals.items():
-            _note(context, fleet, plan, wishes.requests[position].goals, refusal, offered_at)
+            _note(context, fleet, plan, agenda.requests[position].goals, refusal, offered_at)
         raise
     for position, refusal in plan.refusals.items():
-        if wishes.requests[position].may_skip:
-            _note(context, fleet, plan, wishes.requests[position].goals, refusal, 0)
+        if agenda.requests[position].may_skip:
+            _note(context, fleet, plan, agenda.requests[position].goals, refusal, 0)
 
 
-def note_bookings(context: Context, wishes: Wishes, plan: Plan) -> None:
+def note_bookings(context: Context, agenda: Agenda, plan: Plan) -> None:
     """Note what was booked, as it may meet an earlier wish. So does a lease that now waits."""
-    for position, request in enumerate(wishes.requests):
+    for position, request in enumerate(agenda.requests):
         is_skipped = request.may_skip and position in plan.refusals
         has_room = len(context.bookings) < MOST_BUFFERED
         if has_room and not is_skipped and (wish := _wish(request.goals, plan.based_on)):

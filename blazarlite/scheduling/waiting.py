@@ -14,7 +14,7 @@ from blazarlite.model.booking import Booking
 from blazarlite.model.events import EventKind
 from blazarlite.model.spec import Spec, keys_required
 from blazarlite.planner.freed_room import kind_of_slots
-from blazarlite.planner.goals import Plan, Request, Wishes
+from blazarlite.planner.goals import Agenda, Plan, Request
 from blazarlite.planner.quotas.check import QuotaCheck, booked_sizes
 from blazarlite.planner.reconcile import reconcile
 from blazarlite.planner.search.budget import Budget
@@ -104,7 +104,7 @@ def try_to_grant(tx: Writing, reservation_id: int) -> bool:
                 is_over_quota = (free or 0) != start
         if start:
             request = Request([start_goal(booking, start) for booking in bookings], quota=quota)
-            plan = reconcile(snapshot_of(tx), Wishes([request]), _budget())
+            plan = reconcile(snapshot_of(tx), Agenda([request]), _budget())
             is_over_quota |= any(refusal.error for refusal in plan.refusals.values())
     if plan and not plan.refusals:
         grant_start(tx, lease, plan)

@@ -5,7 +5,7 @@ import time
 from sqlalchemy import select
 
 from blazarlite.context import Context
-from blazarlite.planner.goals import Plan, Request, Wishes
+from blazarlite.planner.goals import Agenda, Plan, Request
 from blazarlite.planner.reconcile import reconcile
 from blazarlite.scheduling.healing import SEARCHED_AT_ONCE, may_make_room, record_searches
 from blazarlite.scheduling.policy.waiting import start_goal
@@ -67,7 +67,7 @@ class _Search(Operation[None]):
         deadline = time.monotonic() + _WORKING_OFF_SECONDS
         work_off_queue(self.context, lambda: time.monotonic() > deadline)
 
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         self._refused: dict[int, bool] = {}
         """By entry, whether it is proven that there is no room."""
         budget, rows = self.context.budget(), {row.id: row for row in rows_of(tx, self._ids)}
@@ -81,13 +81,13 @@ class _Search(Operation[None]):
                 # One that has held slots was displaced, and so others have caused these moves.
                 asking = None if lease.by_admin or bookings[0].holding else lease.project_id
                 request = Request(goals, quota=quota_of(tx, lease, bookings))
-                wishes = Wishes([request], asking_project=asking)
-                if not (refusals := reconcile(snapshot_of(tx), wishes, budget).refusals):
-                    return wishes
+                agenda = Agenda([request], asking_project=asking)
+                if not (refusals := reconcile(snapshot_of(tx), agenda, budget).refusals):
+                    return agenda
                 self._refused[own_id] = refusals[0].proven or bool(refusals[0].error)
             if budget.seconds < budget.granted / 2:
                 break
-        return Wishes()
+        return Agenda()
 
     def review(self, tx: Writing, plan: Plan) -> None:
         """Accept any plan. A search that found room may run out of time when it is repeated."""

@@ -85,8 +85,8 @@ def to_provider() -> Response:
             oidc.require_linkable(context(), g.caller)
             link_to = g.caller.user_id
         wanted = _next() if len(_next()) <= MAX_NEXT else "/ui/"
-        wish = oidc.Wish(wanted, request.form.get("project", "")[:MAX_NAME], link_to)
-        address = oidc.begin_sign_in(context(), _key(), _callback_address(), wish)
+        asked = oidc.SignInRequest(wanted, request.form.get("project", "")[:MAX_NAME], link_to)
+        address = oidc.begin_sign_in(context(), _key(), _callback_address(), asked)
     except _REFUSALS as error:
         return _form_again(error, _next())
     # A redirect would count as the form's target, which the content security policy keeps here.
@@ -107,9 +107,9 @@ def with_provider() -> Response:
     require_same_origin()
     wanted = "/ui/"
     try:
-        grant, wish = oidc.resume_sign_in(context(), request.form.get("state", ""), _key())
-        wanted = wish.next
-        done = oidc.finish_sign_in(context(), grant, wish, _code(), _session())
+        grant, asked = oidc.resume_sign_in(context(), request.form.get("state", ""), _key())
+        wanted = asked.next
+        done = oidc.finish_sign_in(context(), grant, asked, _code(), _session())
     except _REFUSALS as error:
         return _form_again(error, wanted)
     g.caller = done.caller

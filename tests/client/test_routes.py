@@ -12,7 +12,7 @@ import pytest
 from blazarlite import client as package
 from blazarlite import errors as server_errors
 from blazarlite.client import ApiError, Client, replies, requests
-from blazarlite.client.client import LeaseFields, Wish
+from blazarlite.client.client import BookKeywords, LeaseFields
 from blazarlite.client.errors import error_of
 from blazarlite.client.records import Record
 from blazarlite.testing import Sandbox
@@ -56,7 +56,7 @@ def test_every_route_is_a_method_with_its_parameters(document):
 def test_type_checkers_are_told_every_keyword_of_book_and_lease():
     own = inspect.getfullargspec(Client.book).kwonlyargs
     passed_on = LeaseFields.__annotations__.keys()
-    assert Wish.__annotations__.keys() == {*own, *passed_on}
+    assert BookKeywords.__annotations__.keys() == {*own, *passed_on}
     of_route = {
         *requests.NewLease.__annotations__,
         *inspect.getfullargspec(Client.create_lease).kwonlyargs,

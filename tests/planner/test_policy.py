@@ -12,7 +12,7 @@ from blazarlite.model.resources import TENANCY, WHOLE, footprint
 from blazarlite.model.spec import INSTANCE, WHOLE_HOST, Spec
 from blazarlite.planner.capacity import overbooks
 from blazarlite.planner.fleet import Fleet, HostFacts
-from blazarlite.planner.goals import Cause, Change, Request, Snapshot, Wishes
+from blazarlite.planner.goals import Agenda, Cause, Change, Request, Snapshot
 from blazarlite.planner.reconcile import reconcile
 from blazarlite.planner.search.budget import Budget
 from blazarlite.planner.usage import IMMOVABLE, MAINTENANCE, Hold, Holds, Usage
@@ -73,9 +73,9 @@ class World:
         ]
         return Usage.of(Holds.of(holds))
 
-    def plan(self, **wishes):
+    def plan(self, **agenda):
         snapshot = Snapshot(1, NOW, self.fleet, self.usage, self, frozen_until=NOW)
-        plan = reconcile(snapshot, Wishes(**wishes), Budget(60, time.thread_time, time.monotonic))
+        plan = reconcile(snapshot, Agenda(**agenda), Budget(60, time.thread_time, time.monotonic))
         assert not overbooks(self.fleet, self.usage, plan.changes.values(), NOW)
         return plan
 

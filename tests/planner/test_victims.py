@@ -12,7 +12,7 @@ from blazarlite.model.holding import Holding, Span
 from blazarlite.model.resources import TENANCY, WHOLE, footprint
 from blazarlite.model.spec import INSTANCE, WHOLE_HOST, Spec
 from blazarlite.planner.fleet import Fleet, HostFacts
-from blazarlite.planner.goals import Request, Snapshot, Wishes
+from blazarlite.planner.goals import Agenda, Request, Snapshot
 from blazarlite.planner.reclaiming import Notice
 from blazarlite.planner.reconcile import reconcile
 from blazarlite.planner.search.budget import Budget
@@ -105,7 +105,7 @@ def plan_for(bookings, wanted):
     notice = Notice(NOW, NOW + NOTICE)
     snapshot = Snapshot(0, NOW, fleet, Usage.loaded([holds]), Ledger(bookings), notice=notice)
     budget = Budget(1, lambda: 0, lambda: 0)
-    return reconcile(snapshot, Wishes([Request([new_goal(wanted)])]), budget)
+    return reconcile(snapshot, Agenda([Request([new_goal(wanted)])]), budget)
 
 
 def ending(booking, end):

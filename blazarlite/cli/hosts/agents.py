@@ -47,8 +47,8 @@ def enroll(
         url = client.url
     if url == client.url and fingerprint is None:
         fingerprint = client.pin
-    wish = options.given(hosts=hosts, duration_seconds=expires, url=url, fingerprint=fingerprint)
-    made = client.send("POST", "/enrollments", wish)["enrollment"]
+    body = options.given(hosts=hosts, duration_seconds=expires, url=url, fingerprint=fingerprint)
+    made = client.send("POST", "/enrollments", body)["enrollment"]
     if as_json:
         print_json(made)
     else:

@@ -71,9 +71,9 @@ def login(
     URL is the server's. By default it is BLAZARLITE_URL, or that of the last login. You can be
     logged in to several projects and servers, and switch with `project use`.
     """
-    wishes = options.given(project_id=project, role=role, duration_seconds=expires)
+    asked = options.given(project_id=project, role=role, duration_seconds=expires)
     if is_listing:
-        if url or wishes:
+        if url or asked:
             raise click.UsageError("--list takes no URL, --project, --role or --expires.")
         saved.print_logins(as_json)
         return
@@ -87,7 +87,7 @@ def login(
     else:
         pin = read_fingerprint(fingerprint, "--fingerprint")
     server = _server(url, pin)
-    token = _approved_token(server, wishes, not no_browser)
+    token = _approved_token(server, asked, not no_browser)
     made = Login(url, token["secret"], pin=pin, **{name: token[name] for name in saved.OF_TOKEN})
     try:
         credentials.use(made)
@@ -183,11 +183,11 @@ def _accepted_pin(url: str, is_known: bool) -> str | None:
     return None
 
 
-def _approved_token(server: Connection, wishes: Json, may_open: bool) -> Json:
+def _approved_token(server: Connection, asked: Json, may_open: bool) -> Json:
     """Start a login, tell the user how to approve it, and wait for its token."""
     machine = "@".join(filter(None, [os.environ.get("USER"), os.uname().nodename]))
     try:
-        started = server.send("POST", "/device/start", {"machine": machine, **wishes})
+        started = server.send("POST", "/device/start", {"machine": machine, **asked})
     except Refused as refusal:
         if refusal.status == 404:
             raise Failure(

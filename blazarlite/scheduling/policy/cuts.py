@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from blazarlite.model.booking import Booking
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.goals import Cause, Goal, Plan, Request, Snapshot, Wishes
+from blazarlite.planner.goals import Agenda, Cause, Goal, Plan, Request, Snapshot
 from blazarlite.planner.quotas.check import QuotaCheck
 from blazarlite.planner.reclaiming import latest_stay
 from blazarlite.planner.reconcile import reconcile
@@ -103,7 +103,7 @@ class _Reprieve:
             Request([relocation_goal(mover, mover.release())], quota=self._quota_of_mover(mover))
             for mover in movers
         )
-        plan = reconcile(self._snapshot, Wishes([Request(goals, quota=self._quota), *moves]))
+        plan = reconcile(self._snapshot, Agenda([Request(goals, quota=self._quota), *moves]))
         changes = {
             uuid: change
             for uuid, change in plan.changes.items()

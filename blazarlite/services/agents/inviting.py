@@ -44,15 +44,15 @@ class Invitation:
     fingerprint: str | None = None
 
 
-def invite(context: Context, wish: Invitation, listener: Listener | None, asked_at: str) -> View:
+def invite(context: Context, asked: Invitation, listener: Listener | None, asked_at: str) -> View:
     """Make an enrollment, and the command that uses it.
 
     Under another WSGI server there is no `listener`, and only `asked_at` tells of the address.
     """
     require_local_driver(context)
     try:
-        url = base_url(wish.url or (_best_url(listener) if listener else asked_at), "url:")
-        given = read_fingerprint(wish.fingerprint, "fingerprint:") if wish.fingerprint else None
+        url = base_url(asked.url or (_best_url(listener) if listener else asked_at), "url:")
+        given = read_fingerprint(asked.fingerprint, "fingerprint:") if asked.fingerprint else None
     except BadArgument as error:
         raise InvalidInput(str(error)) from None
     if not _URL.fullmatch(url):
@@ -65,7 +65,7 @@ def invite(context: Context, wish: Invitation, listener: Listener | None, asked_
     if url.startswith("http:") and given:
         raise InvalidInput(f"fingerprint: {url} is plain HTTP, and so has none")
     pin, digest = _pin(url, given, listener), hashlib.sha256(bundle.build()).hexdigest()
-    enrollment = create_enrollment(context, wish.hosts, wish.duration_seconds)
+    enrollment = create_enrollment(context, asked.hosts, asked.duration_seconds)
     word = JoinToken(url, enrollment["secret"], pin).encode()
     program = _BOOTSTRAP.format(url=url + _BUNDLE_PATH, digest=digest)
     return enrollment | {

@@ -10,7 +10,7 @@ from blazarlite.model.booking import Booking
 from blazarlite.model.limits import MAX_DRAINED
 from blazarlite.model.spec import keys_required
 from blazarlite.planner.fleet import Fleet, HostFacts
-from blazarlite.planner.goals import Plan, Request, Wishes
+from blazarlite.planner.goals import Agenda, Plan, Request
 from blazarlite.planner.usage import Sweep
 from blazarlite.scheduling import queue
 from blazarlite.scheduling.apply import apply, wake
@@ -44,7 +44,7 @@ class HostEdit(Operation[Result]):
         self._lowered = _lowered(before, tx.fleet, self.scope)
         self._keys = _only_changed_keys([(before.hosts[host], hosts[host]) for host in self.scope])
 
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         bookings = bookings_by_id(tx, self._concerned(tx))
         self._require_running_work_fits(tx, bookings)
         self._moving, requests = [], []
@@ -64,7 +64,7 @@ class HostEdit(Operation[Result]):
         if len(requests) > MAX_DRAINED and not self.is_small:
             state = f"is one of {len(requests)} that would move; an edit may move {MAX_DRAINED}"
             raise self._refusal(tx, self._moving[0], state)
-        return Wishes(requests)
+        return Agenda(requests)
 
     def review(self, tx: Writing, plan: Plan) -> None:
         for position in plan.refusals:

@@ -43,7 +43,7 @@ _RESERVED = (ME, OPERATOR.user_id, "root")
 
 
 @dataclass(frozen=True)
-class Wish:
+class SignInRequest:
     """What a browser has asked of a sign-in."""
 
     next: str
@@ -73,10 +73,10 @@ class _Person:
     """The settings map groups, and the provider has sent no such claim."""
 
 
-def begin_sign_in(context: Context, key: str, redirect_uri: str, wish: Wish) -> str:
+def begin_sign_in(context: Context, key: str, redirect_uri: str, asked: SignInRequest) -> str:
     """Return the provider's address to which the browser must go."""
     grant = Grant(redirect_uri, secrets.token_urlsafe(16), secrets.token_urlsafe(32))
-    attempt = {"key": digest_of_key(key), "grant": asdict(grant), "wish": asdict(wish)}
+    attempt = {"key": digest_of_key(key), "grant": asdict(grant), "asked": asdict(asked)}
     with context.database.read() as tx:
         state = Seal(tx).hide(json.dumps(attempt | {"until": tx.now + ATTEMPT_SECONDS}))
     with _calling(context) as provider:
@@ -84,7 +84,7 @@ def begin_sign_in(context: Context, key: str, redirect_uri: str, wish: Wish) -> 
         return provider.authorization_url(grant, state.rstrip("="))
 
 
-def resume_sign_in(context: Context, state: str, key: str) -> tuple[Grant, Wish]:
+def resume_sign_in(context: Context, state: str, key: str) -> tuple[Grant, SignInRequest]:
     """Open the `state` with which a browser has come back, if that browser began it."""
     with context.database.read() as tx:
         try:
@@ -95,11 +95,11 @@ def resume_sign_in(context: Context, state: str, key: str) -> tuple[Grant, Wish]
             raise Unauthorized("This sign-in was not begun in this browser; sign in anew.")
         if attempt["until"] <= tx.now:
             raise Unauthorized(f"The sign-in took over {ATTEMPT_SECONDS // 60} minutes; try again.")
-    return Grant(**attempt["grant"]), Wish(**attempt["wish"])
+    return Grant(**attempt["grant"]), SignInRequest(**attempt["asked"])
 
 
 def finish_sign_in(
-    context: Context, grant: Grant, wish: Wish, code: str, session: Credentials
+    context: Context, grant: Grant, asked: SignInRequest, code: str, session: Credentials
 ) -> SignedIn:
     """Learn who has signed in, follow their groups, and begin their session.
 
@@ -109,8 +109,8 @@ def finish_sign_in(
     with _calling(context) as provider:
         claims = provider.redeem(grant, code, lambda found: _has_all_claims(settings, found))
         person = _read_claims(settings, claims)
-    linker = authenticate(context, session) if wish.link_to else None
-    if linker and linker.user_id != wish.link_to:
+    linker = authenticate(context, session) if asked.link_to else None
+    if linker and linker.user_id != asked.link_to:
         raise Forbidden("Someone else has signed in meanwhile, so nothing was linked.")
     with context.database.read() as glance:
         user_id = _user_id_of(glance, settings, person, linker)
@@ -123,7 +123,7 @@ def finish_sign_in(
         user.issuer, user.subject = settings.issuer, person.subject
         user.name, user.email = user.name or person.name, user.email or person.email
         renew_roles(tx, user, person.roles, settings.lapse_days)
-        signed_in = _begin_session(context, tx, user, wish, digest_of_key(session.key or ""))
+        signed_in = _begin_session(context, tx, user, asked, digest_of_key(session.key or ""))
     # Only now, so that the loss of their last group is stored.
     if signed_in is None:
         raise _no_project(settings, person)
@@ -213,16 +213,16 @@ def _folded(name: str) -> str:
 
 
 def _begin_session(
-    context: Context, tx: Writing, user: User, wish: Wish, key_digest: str
+    context: Context, tx: Writing, user: User, asked: SignInRequest, key_digest: str
 ) -> SignedIn | None:
     if not (roles := roles_by_project(user, tx.now)):
         return None
     project_id = min(
-        roles, key=lambda project: (project != wish.project_id, project == ADMIN_PROJECT, project)
+        roles, key=lambda project: (project != asked.project_id, project == ADMIN_PROJECT, project)
     )
     cookie = begin_session(context, tx, project_id, user.id, roles[project_id], key_digest)
-    must_choose = len(roles) > 1 and project_id != wish.project_id
-    return SignedIn(Caller(project_id, user.id, roles[project_id]), cookie, wish.next, must_choose)
+    must_choose = len(roles) > 1 and project_id != asked.project_id
+    return SignedIn(Caller(project_id, user.id, roles[project_id]), cookie, asked.next, must_choose)
 
 
 def _no_project(settings: OidcSettings, person: _Person) -> Forbidden:

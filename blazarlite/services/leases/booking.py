@@ -14,7 +14,7 @@ from blazarlite.model.events import EventKind
 from blazarlite.model.holding import Holding
 from blazarlite.model.requests import NewLease
 from blazarlite.model.spec import Spec
-from blazarlite.planner.goals import Plan, Request, Wishes
+from blazarlite.planner.goals import Agenda, Plan, Request
 from blazarlite.planner.openings import Openings
 from blazarlite.planner.quotas.check import may_pass_by_waiting
 from blazarlite.scheduling.apply import apply, wake
@@ -82,7 +82,7 @@ class _Create(Operation[View]):
         require_new_command(tx, self._caller, self._request.command)
         return None
 
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         caller, request, may_rearrange = self._caller, self._request, True
         if request.offer:
             request = with_offer(tx, caller, request, request.offer)
@@ -98,14 +98,14 @@ class _Create(Operation[View]):
             request = replace(request, start_date=When(start or openings.earliest))
         self._dates = new_dates(request, tx.now, seconds(tx.settings.leases.before_end_minutes))
         require_sensible(request, specs, self._dates.start, tx.now)
-        self._wish = new_request(tx, caller, self._dates, specs, may_rearrange)
-        return Wishes([self._wish], quota=quota_check(tx, caller))
+        self._asked = new_request(tx, caller, self._dates, specs, may_rearrange)
+        return Agenda([self._asked], quota=quota_check(tx, caller))
 
     def review(self, tx: Writing, plan: Plan) -> None:
         for refusal in plan.refusals.values():
             may_wait = not refusal.error or may_pass_by_waiting(refusal.error)
             if self._request.wait and may_wait and self._dates.start > tx.now:
-                require_possible(self.context, tx, quota_check(tx, self._caller), self._wish.goals)
+                require_possible(self.context, tx, quota_check(tx, self._caller), self._asked.goals)
                 continue
             is_partial = self._no_opening and self._no_opening.has_untried_starts()
             raise error_for(
@@ -114,7 +114,7 @@ class _Create(Operation[View]):
 
     def finish(self, tx: Writing, plan: Plan) -> View:
         admit_owner(tx, self._caller)
-        lease = new_lease(tx, self._request.name, self._dates, self._wish)
+        lease = new_lease(tx, self._request.name, self._dates, self._asked)
         lease.idempotency_key, lease.request_digest = self._idempotency or (None, None)
         share_new(lease, self._request)
         set_command(lease, self._request.command)

@@ -6,7 +6,7 @@ from blazarlite.context import Context
 from blazarlite.errors import InvalidStatus
 from blazarlite.model.caller import Caller, Role
 from blazarlite.model.limits import MAX_PAST_OWNERS
-from blazarlite.planner.goals import Plan, Wishes
+from blazarlite.planner.goals import Agenda, Plan
 from blazarlite.scheduling.access import hand_over
 from blazarlite.scheduling.reading import quota_usage
 from blazarlite.scheduling.schedule import Operation, schedule
@@ -74,8 +74,8 @@ class Handover(Operation[View]):
         super().__init__(context, caller)
         self._caller, self._id, self._user_id, self._etags = caller, owned_id, user_id, etags
 
-    def wishes(self, tx: Writing) -> Wishes:
-        return Wishes()
+    def agenda(self, tx: Writing) -> Agenda:
+        return Agenda()
 
 
 class _Transfer(Handover):

@@ -12,7 +12,7 @@ from blazarlite.model.events import EventKind
 from blazarlite.model.requests import LeaseChange
 from blazarlite.model.spec import Spec
 from blazarlite.planner.demand import demand_of
-from blazarlite.planner.goals import Goal, Plan, Request, Wishes
+from blazarlite.planner.goals import Agenda, Goal, Plan, Request
 from blazarlite.planner.quotas.check import QuotaCheck, booked_sizes, may_pass_by_waiting
 from blazarlite.planner.usage import Usage
 from blazarlite.scheduling.apply import apply, schedule_now, wake
@@ -111,7 +111,7 @@ class _Update(Operation[View]):
         require_command_change(tx, self._caller, self._lease, self._request.command)
         require_may_give_up(self._caller, self._lease, self._request.preemptible)
 
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         lease, caller = self._lease, self._caller
         specs = _changed_specs(self.context, lease, self._request, caller.hidden(tx.private_keys))
         command = self._request.command
@@ -120,7 +120,7 @@ class _Update(Operation[View]):
         resizing.require_sensible_releases(lease, self._request, specs, tx.now)
         date_fields = changed_date_fields(lease, self._request)
         if not date_fields and specs == [row.spec for row in lease.reservations]:
-            return Wishes()
+            return Agenda()
         self._require_changeable(tx)
         self._dates = dates = changed_dates(lease, date_fields, tx.now)
         self._keeps_lead = not (date_fields and date_fields.before_end_date)
@@ -132,7 +132,7 @@ class _Update(Operation[View]):
         bookings = bookings_of(tx, lease.reservations)
         changed = [(*pair, dates.start, dates.end) for pair in zip(bookings, specs, strict=True)]
         if bookings[0].is_waiting:
-            return self._wishes_while_waiting(tx, changed)
+            return self._agenda_while_waiting(tx, changed)
         has_quota = not caller.is_admin and tx.limits(lease.project_id) is not None
         # A lease that only shrinks is not judged, and so takes no more optional hosts.
         is_judged = has_quota and not all(asks_no_more(*change) for change in changed)
@@ -147,11 +147,11 @@ class _Update(Operation[View]):
         if is_judged:
             # Optional hosts that it is owed must not be what puts it over the quota.
             goals = [replace(goal, keep=replace(goal.keep, had=0)) for goal in goals]
-        return Wishes([Request(goals)], quota=quota)
+        return Agenda([Request(goals)], quota=quota)
 
-    def _wishes_while_waiting(
+    def _agenda_while_waiting(
         self, tx: Writing, changed: Sequence[tuple[Booking, Spec, int, int]]
-    ) -> Wishes:
+    ) -> Agenda:
         """Store the new wish, which the queue then looks at in its turn."""
         if self._dates.start <= tx.now:
             raise InvalidInput("start_date: a lease can wait only for a start that is still ahead")
@@ -164,7 +164,7 @@ class _Update(Operation[View]):
             if over_quota and not may_pass_by_waiting(over_quota):
                 raise over_quota
         require_possible(self.context, tx, quota, goals)
-        return Wishes(goals=goals)
+        return Agenda(goals=goals)
 
     def finish(self, tx: Writing, plan: Plan) -> View:
         lease, name = self._lease, self._request.name

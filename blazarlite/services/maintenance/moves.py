@@ -13,7 +13,7 @@ from blazarlite.model.caller import Caller
 from blazarlite.model.holding import Kind
 from blazarlite.model.limits import one_line
 from blazarlite.model.requests import MoveQuery, NewMove
-from blazarlite.planner.goals import Goal, Plan, Request, Wishes
+from blazarlite.planner.goals import Agenda, Goal, Plan, Request
 from blazarlite.scheduling import queue
 from blazarlite.scheduling.apply import apply, schedule_now
 from blazarlite.scheduling.policy.moves import confirm, lapse, move_goal, revert
@@ -50,12 +50,12 @@ class _Open(Operation[View]):
         super().__init__(context, caller)
         self._request = request
 
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         source, target = self._request.from_host, self._request.to_host
         booking = _movable(tx, self._request.reservation_id)
         _require_hosts(tx, source, target, booking)
         self._id = booking.id
-        return Wishes([Request([move_goal(booking, str(uuid4()), source, target)])])
+        return Agenda([Request([move_goal(booking, str(uuid4()), source, target)])])
 
     def finish(self, tx: Writing, plan: Plan) -> View:
         apply(tx, plan)

@@ -13,7 +13,7 @@ from blazarlite.model.caller import Caller
 from blazarlite.model.limits import MAX_DRAINED, one_line
 from blazarlite.model.requests import NewMaintenance
 from blazarlite.planner.gaps import longest_stay
-from blazarlite.planner.goals import Cause, Change, Plan, Wishes
+from blazarlite.planner.goals import Agenda, Cause, Change, Plan
 from blazarlite.scheduling.apply import apply, follow_maintenance
 from blazarlite.scheduling.healing import with_healing
 from blazarlite.scheduling.policy.draining import Window, blocks_for, drain_goal
@@ -100,7 +100,7 @@ class _Close(Operation[View]):
         earlier = made_before(tx, self._caller, self._idempotency, Maintenance)
         return _creation_reply(tx, earlier, earlier.affected or []) if earlier else None
 
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         start, end, _ = new_dates(self._request, tx.now, default_lead=0)
         self.scope = _chosen_hosts(tx, self._request)
         self._window = window = Window(set(self.scope), start, end, self._request.force)
@@ -113,7 +113,7 @@ class _Close(Operation[View]):
         goals = [
             drain_goal(site_of(tx), booking, window) for booking in bookings_by_id(tx, in_the_way)
         ]
-        return Wishes(goals=goals, blocks=blocks_for(window, goals))
+        return Agenda(goals=goals, blocks=blocks_for(window, goals))
 
     def review(self, tx: Writing, plan: Plan) -> None:
         outcomes = [(change, self._outcome(plan, change)) for change in plan.changes.values()]

@@ -19,7 +19,7 @@ from blazarlite.model.limits import (
 )
 from blazarlite.model.requests import DateRequest, NewSeries, OnConflict
 from blazarlite.model.spec import Spec, filter_length
-from blazarlite.planner.goals import Plan, Wishes
+from blazarlite.planner.goals import Agenda, Plan
 from blazarlite.scheduling.apply import apply
 from blazarlite.scheduling.events import emit
 from blazarlite.scheduling.reading import quota_check
@@ -97,17 +97,17 @@ class _Create(Operation[View]):
         require_new_command(tx, self._caller, self._request.command)
         return None
 
-    def wishes(self, tx: Writing) -> Wishes:
+    def agenda(self, tx: Writing) -> Agenda:
         caller, lead = self._caller, seconds(tx.settings.leases.before_end_minutes)
         specs = new_specs(self.context, self._request.reservations, caller.hidden(tx.private_keys))
         specs = as_asked(on_agents(specs, self._request.command), self._request.preemptible)
         _require_within_limits(specs, len(self._wanted))
         self._dates = [new_dates(date_fields, tx.now, lead) for date_fields in self._wanted]
-        self._wishes = [
+        self._asked = [
             replace(new_request(tx, caller, dates, specs), may_skip=self._may_skip)
             for dates in self._dates
         ]
-        return Wishes(self._wishes, quota=quota_check(tx, caller))
+        return Agenda(self._asked, quota=quota_check(tx, caller))
 
     def review(self, tx: Writing, plan: Plan) -> None:
         for refusal in plan.refusals.values():
@@ -122,7 +122,7 @@ class _Create(Operation[View]):
         ]
         # Here, as making so many rows under the lock would keep others waiting.
         self._leases = [
-            new_lease(tx, self._request.name, dates, self._wishes[position])
+            new_lease(tx, self._request.name, dates, self._asked[position])
             for position, dates in enumerate(self._dates)
             if position not in plan.refusals
         ]

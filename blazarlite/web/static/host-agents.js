@@ -68,8 +68,8 @@ function askToEnroll() {
     labelled("Where they reach this server", url),
   ];
   async function make() {
-    const wish = { hosts: +hosts.value, duration_seconds: +lifetime.value, url: url.value || undefined };
-    return (await call("POST", "/enrollments", { body: wish })).enrollment;
+    const asked = { hosts: +hosts.value, duration_seconds: +lifetime.value, url: url.value || undefined };
+    return (await call("POST", "/enrollments", { body: asked })).enrollment;
   }
   return askToMake("command", { title: "Enroll machines", body, make });
 }

@@ -137,6 +137,15 @@ def test_the_booked_share_is_of_this_moment(box, admin, member):
     assert scrape(admin).by("booked_ratio", "resource") == {"gpu": 0.25, "hosts": 1 / 3}
 
 
+def test_like_and_unlike_slots_on_one_host_are_all_booked(admin, member):
+    add_host(admin, cpu_allocation_ratio=2)
+    for amount, vcpus in ((2, 1), (3, 1), (1, 4)):
+        book(member, "09:00", "10:00", instance(amount=amount, vcpus=vcpus))
+    found = scrape(admin)
+    assert found.total("booked", resource="vcpus") == 9
+    assert found.total("booked", resource="hosts") == 1
+
+
 def test_leases_and_hosts_are_counted_by_state(box, admin, member):
     def states():
         found = scrape(admin)

@@ -1,16 +1,18 @@
 """The state of the ledger in figures, for monitoring."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import distinct, func, select
+from sqlalchemy import ColumnElement, Text, cast, distinct, func, select
 
 from blazarlite.context import Context
 from blazarlite.lifecycle.lateness import Event, Histogram, lateness
 from blazarlite.model.holding import Kind
+from blazarlite.model.resources import footprint
 from blazarlite.planner.availability import free_over_time
 from blazarlite.planner.fleet import Fleet
-from blazarlite.planner.usage import Holds
+from blazarlite.planner.usage import IMMOVABLE, Hold, Holds
 from blazarlite.services.notifications.backlog import backlogs
 from blazarlite.services.release_holds import causes_of_holds, count_held_leases
 from blazarlite.store.models import (
@@ -21,8 +23,8 @@ from blazarlite.store.models import (
     LeaseStatus,
     Reservation,
 )
-from blazarlite.store.snapshot import hold_of
 from blazarlite.store.transaction import Reading
+from blazarlite.turns import WRITES
 
 
 @dataclass(frozen=True)
@@ -56,17 +58,10 @@ def read_vitals(context: Context) -> Vitals:
         overdue, histograms = _overdue_seconds(tx), lateness(tx)
         queues = backlogs(tx).values()
         causes, held_leases = causes_of_holds(tx), count_held_leases(tx)
-        current = select(Allocation.__table__).where(
-            Allocation.held_until > now, Allocation.start_at <= now, Allocation.end_at > now
-        )
-        allocations = tx.session.execute(current).all()
+        slots = _booked_slots(tx)
+        closed = select(Allocation.host_id).where(*_held_at(now, Kind.MAINTENANCE))
+        in_maintenance = set(tx.session.scalars(closed))
     hosts = {host.id: host for host in fleet.hosts.values() if not host.deleted}
-    in_maintenance = {
-        allocation.host_id for allocation in allocations if allocation.kind == Kind.MAINTENANCE
-    }
-    slots = Holds.of(
-        [hold_of(allocation) for allocation in allocations if allocation.kind == Kind.SLOT]
-    )
     capacity, free = _free(fleet, Holds.of([]), now), _free(fleet, slots, now)
     failed_devices = Counter(dict.fromkeys(context.numbered, 0))
     for host in hosts.values():
@@ -119,6 +114,31 @@ def _overdue_seconds(tx: Reading) -> int:
     unclaimed = (Lease.next_run_at <= tx.now, Lease.claimed_until <= tx.now)
     oldest = tx.session.scalar(select(func.min(Lease.next_run_at)).where(*unclaimed))
     return 0 if oldest is None else tx.now - oldest
+
+
+def _held_at(now: int, kind: Kind) -> tuple[ColumnElement[bool], ...]:
+    # The first term is the one with an index.
+    return (
+        Allocation.held_until > now,
+        Allocation.start_at <= now,
+        Allocation.end_at > now,
+        Allocation.kind == kind,
+    )
+
+
+def _booked_slots(tx: Reading) -> Holds:
+    """Make one hold of each host's like slots.
+
+    The database sums them, as going through every allocation here would slow the other threads.
+    """
+    alike = Allocation.host_id, cast(Allocation.size, Text), Allocation.whole
+    query = select(*alike, func.sum(Allocation.slots)).where(*_held_at(tx.now, Kind.SLOT))
+    holds: list[Hold] = []
+    for host_id, size, whole, slots in tx.session.execute(query.group_by(*alike)).all():
+        WRITES.give_way()
+        each = footprint(json.loads(size), whole)
+        holds.append(Hold(len(holds), IMMOVABLE, host_id, tx.now, tx.now + 1, int(slots), each))
+    return Holds.of(holds)
 
 
 def _free(fleet: Fleet, holds: Holds, now: int) -> dict[str, int]:

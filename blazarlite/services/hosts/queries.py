@@ -16,6 +16,7 @@ from blazarlite.model.limits import one_line
 from blazarlite.store.models import Allocation, Binding, Host, Lease, Reservation
 from blazarlite.store.queries import BINDINGS, is_live
 from blazarlite.store.transaction import Reading
+from blazarlite.turns import WRITES
 from blazarlite.views import View
 from blazarlite.views.hosts import host_view
 
@@ -77,26 +78,26 @@ def list_allocations(
         chosen = chosen.add_columns(*shown)
         slots: defaultdict[int, Counter[Any]] = defaultdict(Counter)
         for host, count, *owner in tx.session.execute(chosen):
+            WRITES.give_way()
             slots[host][tuple(owner)] += count
-    return [
-        {
-            "resource_id": str(host),
-            "reservations": [
-                {
-                    "id": reservation_id if caller.sees(project_id) else None,
-                    "lease_id": lease_id if caller.sees(project_id) else None,
-                    "start_date": date_text(start),
-                    "end_date": date_text(end),
-                    "slots": count,
-                    **{column.key: value for column, value in zip(shown, owner, strict=True)},
-                }
-                for (reservation_id, lease_id, project_id, start, end, *owner), count in slots[
-                    host
-                ].items()
-            ],
-        }
-        for host in host_ids
-    ]
+
+    def reservations_on(host: int) -> list[View]:
+        WRITES.give_way()
+        return [
+            {
+                "id": reservation_id if caller.sees(project_id) else None,
+                "lease_id": lease_id if caller.sees(project_id) else None,
+                "start_date": date_text(start),
+                "end_date": date_text(end),
+                "slots": count,
+                **{column.key: value for column, value in zip(shown, owner, strict=True)},
+            }
+            for (reservation_id, lease_id, project_id, start, end, *owner), count in slots[
+                host
+            ].items()
+        ]
+
+    return [{"resource_id": str(host), "reservations": reservations_on(host)} for host in host_ids]
 
 
 def _live_allocations(tx: Reading, caller: Caller, query: Mapping[str, str]) -> Any:

@@ -12,6 +12,7 @@ from blazarlite.model.requests import LeaseQuery
 from blazarlite.model.wording import NO_ROOM_CAME
 from blazarlite.services.leases.queries import in_pages, listed_leases
 from blazarlite.store.models import Lease, LeaseStatus, Reservation
+from blazarlite.turns import WRITES
 
 _END = b"END:VCALENDAR\r\n"
 _MAX_SEQUENCE = 2**31 - 1
@@ -43,6 +44,7 @@ def export_leases(context: Context, caller: Caller, query: LeaseQuery) -> Iterat
 
 
 def _event(lease: Lease) -> Event:
+    WRITES.give_way()
     event = Event()
     event.add("uid", lease.uuid)
     event.add("summary", _Verbatim(lease.name))

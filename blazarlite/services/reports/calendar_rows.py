@@ -22,6 +22,7 @@ from blazarlite.services.reports.held import allocations_within, require_bounded
 from blazarlite.store.models import Allocation, Lease, Maintenance, Reservation, among
 from blazarlite.store.read_only import plain_rows
 from blazarlite.store.transaction import Reading
+from blazarlite.turns import WRITES
 from blazarlite.views import View
 
 # The rows of `allocations_within`, with `lease_id` and the `project_id` of a lease still there.
@@ -63,6 +64,7 @@ def host_rows(
     closed, reasons = closed_hosts(tx), _reasons(tx, start, end) if caller.is_admin else None
 
     def host_row(eras: Sequence[Era]) -> View:
+        WRITES.give_way()
         host = eras[-1].host
         booked = [row for row in taken[host.id] if row.kind != Kind.MAINTENANCE]
         named = [row for row in booked if row.lease_id in listed[host.id]]

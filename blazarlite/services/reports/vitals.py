@@ -1,10 +1,9 @@
 """The state of the ledger in figures, for monitoring."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Text, cast, distinct, func, select
+from sqlalchemy import ColumnElement, cast, distinct, func, select
 
 from blazarlite.context import Context
 from blazarlite.lifecycle.lateness import Event, Histogram, lateness
@@ -23,6 +22,8 @@ from blazarlite.store.models import (
     LeaseStatus,
     Reservation,
 )
+from blazarlite.store.models.base import SharedJson
+from blazarlite.store.queries import is_live
 from blazarlite.store.transaction import Reading
 from blazarlite.turns import WRITES
 
@@ -59,7 +60,7 @@ def read_vitals(context: Context) -> Vitals:
         queues = backlogs(tx).values()
         causes, held_leases = causes_of_holds(tx), count_held_leases(tx)
         slots = _booked_slots(tx)
-        closed = select(Allocation.host_id).where(*_held_at(now, Kind.MAINTENANCE))
+        closed = select(Allocation.host_id).where(_held_at(now, Kind.MAINTENANCE))
         in_maintenance = set(tx.session.scalars(closed))
     hosts = {host.id: host for host in fleet.hosts.values() if not host.deleted}
     capacity, free = _free(fleet, Holds.of([]), now), _free(fleet, slots, now)
@@ -116,14 +117,8 @@ def _overdue_seconds(tx: Reading) -> int:
     return 0 if oldest is None else tx.now - oldest
 
 
-def _held_at(now: int, kind: Kind) -> tuple[ColumnElement[bool], ...]:
-    # The first term is the one with an index.
-    return (
-        Allocation.held_until > now,
-        Allocation.start_at <= now,
-        Allocation.end_at > now,
-        Allocation.kind == kind,
-    )
+def _held_at(now: int, kind: Kind) -> ColumnElement[bool]:
+    return is_live(now) & (Allocation.start_at <= now) & (Allocation.kind == kind)
 
 
 def _booked_slots(tx: Reading) -> Holds:
@@ -131,12 +126,12 @@ def _booked_slots(tx: Reading) -> Holds:
 
     The database sums them, as going through every allocation here would slow the other threads.
     """
-    alike = Allocation.host_id, cast(Allocation.size, Text), Allocation.whole
-    query = select(*alike, func.sum(Allocation.slots)).where(*_held_at(tx.now, Kind.SLOT))
+    alike = Allocation.host_id, cast(Allocation.size, SharedJson), Allocation.whole
+    query = select(*alike, func.sum(Allocation.slots)).where(_held_at(tx.now, Kind.SLOT))
     holds: list[Hold] = []
     for host_id, size, whole, slots in tx.session.execute(query.group_by(*alike)).all():
         WRITES.give_way()
-        each = footprint(json.loads(size), whole)
+        each = footprint(size, whole)
         holds.append(Hold(len(holds), IMMOVABLE, host_id, tx.now, tx.now + 1, int(slots), each))
     return Holds.of(holds)
 

@@ -261,6 +261,16 @@ def test_markup_in_names_stays_text_and_fits_a_narrow_screen(box, admin, visit):
     shows(f"{long} was deleted.")
 
 
+@pytest.mark.parametrize("name", ["", "leases", "quota", "costs", "hosts", "demand", "people"])
+def test_a_page_fits_a_narrow_screen_while_it_loads(admin, visit, name):
+    add_host(admin)
+    page = visit("/ui/account", role="admin", viewport={"width": 375, "height": 700})
+    page.route("**/v1/**", lambda _unanswered: None)
+    page.goto(page.url.removesuffix("account") + name)
+    expect(page.locator("[data-load=loading]").first).to_be_attached()
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
 @pytest.mark.settings(flavors=[{"name": MARKUP, "vcpus": 2}])
 def test_a_flavor_is_shown_and_sets_the_size(admin, member, visit):
     add_host(admin)
